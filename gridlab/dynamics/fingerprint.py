@@ -1,0 +1,92 @@
+"""The electrical fingerprint: one short text that tells one topology from another.
+
+It is made from the branches in service, the shunts, the DC links' ends, and the units in service
+with their dynamic data. It leaves out names, the order of rows, ratings, load and dispatch.
+"""
+
+import hashlib
+from collections.abc import Iterator
+
+import numpy as np
+
+from gridlab.dynamics.devices import Dynamics
+from gridlab.grid.model import Grid
+
+_DIGITS = 10  # fewer than a float has, so that rounding in a reader's arithmetic changes nothing
+_LENGTH = 16
+
+
+def fingerprint(grid: Grid, dynamics: Dynamics, *, for_a_year: bool = False) -> str:
+    """Equal for two grids that differ in nothing that the module lists.
+
+    A year's dispatch may start a unit that the case has offline, so `for_a_year` tells such a unit
+    from one that the study takes out of service. Otherwise the two are the same.
+    """
+    bus = _bus_labels(grid)
+    elements = [
+        f"frequency {_text(grid.frequency_hz)}",
+        *_shunts(grid, bus),
+        *_branches(grid, bus),
+        *_links(grid, bus),
+        *_units(grid, bus, dynamics, for_a_year),
+    ]
+    return hashlib.sha256("\n".join(sorted(elements)).encode()).hexdigest()[:_LENGTH]
+
+
+def _bus_labels(grid: Grid) -> list[str]:
+    """Bus numbers, except where a reader chose them by the order of rows.
+
+    Buses switched together go by the lowest of their numbers, and a star point by its windings.
+    """
+    lowest = {number: number for number in grid.buses.number.tolist()}
+    for number, kept in grid.joined_buses:
+        lowest[kept] = min(lowest[kept], number)
+    stars, branches = grid.star_points(), grid.branches
+    labels = ["star" if star else str(n) for n, star in zip(lowest.values(), stars, strict=True)]
+    for star in np.flatnonzero(stars):
+        at_star = (branches.from_bus == star) | (branches.to_bus == star)
+        windings = [
+            f"{labels[branches.from_bus[k] + branches.to_bus[k] - star]} "
+            f"{_text(branches.impedance_pu[k])}"
+            for k in np.flatnonzero(at_star & branches.in_service)
+        ]
+        labels[star] = f"star of {sorted(windings)}"
+    return labels
+
+
+def _shunts(grid: Grid, bus: list[str]) -> Iterator[str]:
+    shunt_mva = grid.buses.shunt_mw + 1j * grid.buses.shunt_mvar
+    for at in np.flatnonzero(shunt_mva):
+        yield f"shunt {bus[at]} {_text(shunt_mva[at])}"
+
+
+def _branches(grid: Grid, bus: list[str]) -> Iterator[str]:
+    """Each end with its row of the admittance matrix, so either end may be written first."""
+    branches, admittances = grid.branches, grid.branches.admittances()
+    for k in np.flatnonzero(branches.in_service):
+        ends = (
+            f"{bus[branches.from_bus[k]]} {_text(*admittances[k, 0])}",
+            f"{bus[branches.to_bus[k]]} {_text(*admittances[k, 1, ::-1])}",
+        )
+        yield f"branch {sorted(ends)}"
+
+
+def _links(grid: Grid, bus: list[str]) -> Iterator[str]:
+    for one, other in zip(grid.links.from_bus, grid.links.to_bus, strict=True):
+        yield f"link {sorted([bus[one], bus[other]])}"
+
+
+def _units(grid: Grid, bus: list[str], dynamics: Dynamics, for_a_year: bool) -> Iterator[str]:
+    units, plant_of = grid.units, {plant.unit: plant for plant in dynamics.plants}
+    for unit in np.flatnonzero(units.available & (units.online | for_a_year)):
+        words = ["unit" if units.online[unit] else "standby", bus[units.bus[unit]]]
+        if plant := plant_of.get(units.name[unit]):
+            words.append(_text(plant.base_mva, plant.resistance_pu, plant.reactance_pu))
+            words += sorted(f"{d.model} {_text(*d.parameters)}" for d in plant.devices)
+        yield " ".join(words)
+
+
+def _text(*values: complex) -> str:
+    """Adding zero turns -0.0 into 0.0."""
+    parts = (part + 0.0 for value in values for part in (value.real, value.imag))
+    return " ".join(f"{part:.{_DIGITS}g}" for part in parts)

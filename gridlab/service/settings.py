@@ -1,0 +1,8 @@
+"""The `[service]` section."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServiceSettings:
+    pass
