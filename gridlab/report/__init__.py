@@ -1,1 +1,3 @@
 """Results for people to read."""
+
+REPORT_FILE = "report.html"

@@ -1,0 +1,103 @@
+"""A page that opens offline, and the blocks that it is made of.
+
+Every `str` is escaped on its way in, so a user's names stay text. Only `Markup` is taken as HTML.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+from plotly import graph_objects as go
+from plotly.io.json import to_json_plotly
+from plotly.offline import get_plotlyjs
+
+Tone = Literal["bad", "warning", "good", "plain"]
+
+_TEMPLATES = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_FIGURE = re.compile(r"(?:[-+−≥≤~ ]*\d[\d,.e+-]*%?(?: ± [\d.]+%?)?|-)")
+
+
+@dataclass(frozen=True)
+class Section:
+    """A titled part of a page, listed in its contents. A plain `str` in it is a paragraph."""
+
+    title: str
+    blocks: Iterable[str]
+
+
+@dataclass(frozen=True)
+class Card:
+    """One finding: a figure in large type, what it counts, and the small print."""
+
+    figure: str
+    meaning: str
+    detail: str = ""
+    tone: Tone = "plain"
+
+
+def render_page(
+    title: str, sections: Sequence[Section], *, subtitle: str = "", warning: str = ""
+) -> str:
+    """`warning` stands out above everything else."""
+    return _TEMPLATES.get_template("page.html").render(
+        title=title,
+        subtitle=subtitle,
+        warning=warning,
+        sections=sections,
+        plotly=Markup(get_plotlyjs()),
+    )
+
+
+def heading(text: str) -> Markup:
+    return Markup("<h3>{}</h3>").format(text)
+
+
+def bullets(items: Iterable[str]) -> Markup:
+    return Markup("<ul>{}</ul>").format(Markup().join(map(Markup("<li>{}</li>").format, items)))
+
+
+def side_by_side(*blocks: Markup) -> Markup:
+    """Two to a row, or three if they fill such rows."""
+    columns = 3 if len(blocks) % 3 == 0 else 2
+    return Markup('<div class="columns-{}">{}</div>').format(columns, Markup().join(blocks))
+
+
+def cards(findings: Sequence[Card]) -> Markup:
+    return _render("cards.html", cards=findings)
+
+
+def table(cells: pd.DataFrame, caption: str = "", *, index: bool = False) -> Markup:
+    """Of cells that are text already. A column of figures is set flush right."""
+    names = [", ".join(name) if isinstance(name, tuple) else name for name in cells.columns]
+    columns = [cells.iloc[:, k].fillna("-").astype(str).tolist() for k in range(len(names))]
+    if index:
+        names, columns = [cells.index.name or "", *names], [list(map(str, cells.index)), *columns]
+    kinds = ["figures" if all(map(_FIGURE.fullmatch, column)) else "words" for column in columns]
+    rows = list(zip(*columns, strict=True))
+    return _render("table.html", caption=caption, names=names, kinds=kinds, rows=rows)
+
+
+def plot(figure: go.Figure, caption: str = "", *, title: str = "") -> Markup:
+    """Of a figure from `charts.styled`, whose users' names went through `charts.label`."""
+    drawing = to_json_plotly(figure.to_dict())  # writes "<" as \u003c, so it cannot end the script
+    return _render(
+        "plot.html",
+        drawing=Markup(drawing),
+        height=figure.layout.height,
+        caption=caption,
+        title=title,
+    )
+
+
+def _render(template: str, **values: Any) -> Markup:
+    return Markup(_TEMPLATES.get_template(template).render(values))
