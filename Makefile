@@ -1,20 +1,23 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(abspath $(VENV))/bin
-INSTALL = "$(BIN)/python" -m pip install -c constraints.txt -e
+INSTALL = "$(BIN)/python" -m pip install $(PIP_OPTIONS) -c constraints.txt -e
 
-.PHONY: scan install test lint
+.PHONY: scan install develop test lint
 
 scan: $(VENV)/.installed
 	"$(BIN)/gridlab" scan
 
 install: $(VENV)/.installed
 
-test: $(VENV)/.installed-test
-	"$(BIN)/python" -m pytest
+develop: $(VENV)/.installed-develop
+
+# On two cores, in the groups and the order that tests/conftest.py gives.
+test: develop
+	"$(BIN)/python" -m pytest -n 2 --dist loadgroup --no-loadscope-reorder
 
 # mypy and import-linter see the package as a wheel has it, with flows/ and tasks/ inside.
-lint: $(VENV)/.installed-lint
+lint: develop
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	rm -rf build/merged
@@ -29,6 +32,7 @@ $(VENV)/.installed: pyproject.toml constraints.txt
 	$(INSTALL) .
 	touch $@
 
-$(VENV)/.installed-%: $(VENV)/.installed
-	$(INSTALL) ".[$*]"
-	touch $@
+$(VENV)/.installed-develop: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) ".[test,lint]"
+	touch $@ $(VENV)/.installed

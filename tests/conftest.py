@@ -6,11 +6,32 @@ from hypothesis import settings
 
 os.environ["DO_NOT_TRACK"] = "1"
 os.environ["PREFECT_SERVER_ANALYTICS_ENABLED"] = "false"
+if "PYTEST_XDIST_WORKER" in os.environ:  # the other cores are taken
+    os.environ["OMP_NUM_THREADS"] = "1"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+# Fixtures that start servers. The modules that use one run in one process, so it starts once.
+_SERVERS = ("cluster", "services")
+# The longest go first, so that no process is left working alone at the end.
+_LONGEST = (*_SERVERS, "tests/service", "tests/flows", "tests/tsa", "tests/learning")
+
+
+def pytest_collection_modifyitems(items):
+    """Group the tests for pytest-xdist: by the server that they share, or else by module."""
+    shares = {item.path: name for item in items for name in _SERVERS if name in item.fixturenames}
+    groups = {item: shares.get(item.path, item.nodeid.partition("::")[0]) for item in items}
+    for item, group in groups.items():
+        item.add_marker(pytest.mark.xdist_group(group))
+    items.sort(key=lambda item: [not groups[item].startswith(name) for name in _LONGEST])
+
+
+def unavailable(reason):
+    """Skip a test that this machine cannot run. CI must run them all, so there it fails."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 @pytest.fixture(scope="session")
@@ -20,10 +41,7 @@ def shared():
     def find(relative):
         path = SHARED / relative
         if not path.exists():
-            reason = f"the reference data ../shared/{relative} is not there"
-            if os.environ.get("CI"):
-                pytest.fail(reason)
-            pytest.skip(reason)
+            unavailable(f"the reference data ../shared/{relative} is not there")
         return path
 
     return find

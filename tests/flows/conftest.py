@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import time
 from dataclasses import dataclass
 from pathlib import Path
 from unittest.mock import patch
@@ -15,14 +14,6 @@ from gridlab.flows.runtime.session import start_cluster, start_server
 from tests import two_bus
 from tests.command import gridlab
 from tests.flows.inline import inline
-
-
-def wait_until(condition):
-    """The limit is there so that a fault ends the test; it measures nothing."""
-    deadline = time.monotonic() + 300
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.2)
 
 
 @dataclass

@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 
 from tests.command import assert_refused
-from tests.flows.conftest import wait_until
+from tests.waiting import wait_until
 
 
 @pytest.fixture(scope="module")

@@ -4,13 +4,14 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import psutil
 import pytest
 
 from tests import two_bus
-from tests.flows.conftest import Scanned, wait_until
+from tests.flows.conftest import Scanned
+from tests.waiting import has_ended, wait_until
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="these tests send POSIX signals")
 
@@ -42,12 +43,6 @@ def folder(tmp_path):
     (tmp_path / "gated.py").write_text(GATED)
     (tmp_path / "tmp").mkdir()
     return tmp_path
-
-
-def has_ended(process):
-    with suppress(psutil.NoSuchProcess):
-        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
-    return True
 
 
 def as_in_a_terminal():

@@ -1,0 +1,133 @@
+# gridlab as a service, on a Prefect server and a Dask cluster. The manual is docs/cluster.md.
+#
+#     export GRIDLAB_PASSWORD=...
+#     docker compose up --detach --wait --scale cpu-worker=8
+name: gridlab
+
+x-password: &password "${GRIDLAB_PASSWORD:?set GRIDLAB_PASSWORD to a password of your own}"
+x-login: &login "admin:${GRIDLAB_PASSWORD:?set GRIDLAB_PASSWORD to a password of your own}"
+
+x-health: &health
+  interval: 15s
+  timeout: 10s
+  start_period: 5m
+
+x-no-telemetry: &no-telemetry
+  DO_NOT_TRACK: "1"
+  PREFECT_SERVER_ANALYTICS_ENABLED: "false"
+
+x-environment: &environment
+  <<: *no-telemetry
+  PREFECT_API_URL: http://prefect-server:4200/api
+  PREFECT_API_AUTH_STRING: *login
+  # If every worker is gone for good, a run fails rather than waits.
+  DASK_DISTRIBUTED__SCHEDULER__NO_WORKERS_TIMEOUT: 5 minutes
+  # These sample a process a hundred times a second, for a dashboard that is not served.
+  DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED: "False"
+  DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__GIL__ENABLED: "False"
+  DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL: 500ms
+
+# One image for all: the scheduler unpickles every task, so it too needs gridlab.
+x-image: &image
+  build:
+    context: .
+    dockerfile: deployments/Dockerfile
+  init: true
+  restart: unless-stopped
+
+x-worker: &worker
+  <<: *image
+  environment: *environment
+  volumes:
+    - store:/store
+  depends_on:
+    dask-scheduler: {condition: service_healthy}
+  healthcheck:
+    <<: *health
+    test: [CMD, curl, --fail, --silent, "http://127.0.0.1:8790/health"]
+
+services:
+  database:
+    image: postgres:15
+    restart: unless-stopped
+    environment:
+      POSTGRES_PASSWORD: *password
+    volumes:
+      - history:/var/lib/postgresql/data
+    healthcheck:
+      <<: *health
+      test: [CMD, pg_isready, --host, database, --port, "5432", --username, postgres]
+
+  prefect-server:
+    <<: *image
+    command: prefect server start --host 0.0.0.0 --port 4200
+    environment:
+      <<: *no-telemetry
+      PREFECT_SERVER_API_AUTH_STRING: *login
+      PREFECT_SERVER_CORS_ALLOWED_ORIGINS: http://127.0.0.1:4200
+      PREFECT_SERVER_DATABASE_DRIVER: postgresql+asyncpg
+      PREFECT_SERVER_DATABASE_HOST: database
+      PREFECT_SERVER_DATABASE_PORT: "5432"
+      PREFECT_SERVER_DATABASE_NAME: postgres
+      PREFECT_SERVER_DATABASE_USER: postgres
+      PREFECT_SERVER_DATABASE_PASSWORD: *password
+      PREFECT_SERVER_UI_API_URL: /api
+      PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT: "false"
+      PREFECT_SERVER_UI_STATIC_DIRECTORY: /home/gridlab/dashboard
+    ports:
+      - 127.0.0.1:4200:4200
+    depends_on:
+      database: {condition: service_healthy}
+    healthcheck:
+      <<: *health
+      test: [CMD, curl, --fail, --silent, "http://127.0.0.1:4200/api/ready"]
+
+  dask-scheduler:
+    <<: *image
+    command: >-
+      dask scheduler --host dask-scheduler --port 8786 --protocol tcp
+      --no-dashboard --dashboard-address 127.0.0.1:8787
+    environment: *environment
+    healthcheck:
+      <<: *health
+      test: [CMD, curl, --fail, --silent, "http://127.0.0.1:8787/health"]
+
+  cpu-worker:
+    <<: *worker
+    command: >-
+      dask worker tcp://dask-scheduler:8786 --nthreads 1 --memory-limit 0
+      --interface eth0 --no-dashboard --dashboard-address 127.0.0.1:8790
+    deploy:
+      replicas: 2
+
+  gpu-worker:
+    <<: *worker
+    profiles: [gpu]
+    command: >-
+      dask worker tcp://dask-scheduler:8786 --nthreads 1 --memory-limit 0 --resources GPU=1
+      --interface eth0 --no-dashboard --dashboard-address 127.0.0.1:8790
+    deploy:
+      resources:
+        reservations:
+          devices:
+            - {driver: nvidia, count: 1, capabilities: [gpu]}
+
+  gridlab:
+    <<: *image
+    command: >-
+      gridlab serve ${GRIDLAB_STUDIES:-ieee39}
+      --scheduler tcp://dask-scheduler:8786 --store /store --out /results
+    working_dir: /studies
+    environment: *environment
+    volumes:
+      - ./studies:/studies:ro
+      - store:/store
+      - results:/results
+    depends_on:
+      prefect-server: {condition: service_healthy}
+      cpu-worker: {condition: service_healthy}
+
+volumes:
+  history:
+  results:
+  store:
