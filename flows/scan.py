@@ -2,6 +2,7 @@
 
 from prefect import flow
 
+from gridlab.flows.artifacts import publish_artifacts
 from gridlab.flows.scan_steps import ScanSteps
 from gridlab.plan import Plan
 from gridlab.store.results import Results
@@ -22,4 +23,6 @@ def scan(plan: Plan, device: str = "auto") -> Results:
     explained = steps.explain_worst(chunks, labels, estimates)
     outages = steps.solve_outages(chunks)  # only with N-1
 
-    return steps.publish(chunks, outages, explained, labels, rankings, estimates, members)
+    results = steps.publish(chunks, outages, explained, labels, rankings, estimates, members)
+    publish_artifacts(results)
+    return results

@@ -2,6 +2,7 @@
 
 from prefect import flow
 
+from gridlab.flows.artifacts import publish_artifacts
 from gridlab.flows.work import Work
 from gridlab.store.results import Results
 from gridlab.sweep_plan import SweepPlan
@@ -29,4 +30,6 @@ def sweep(plan: SweepPlan) -> Results:
     simulated = [
         work.gather(f"Simulate faults: {name}", chunks) for name, chunks in futures.items()
     ]
-    return publish_sweep(plan, simulated)
+    results = publish_sweep(plan, simulated)
+    publish_artifacts(results)
+    return results

@@ -17,7 +17,15 @@ R = TypeVar("R")
 
 def plain_task(function: Callable[P, R]) -> Task[P, R]:
     """A task whose result Prefect neither caches nor writes down."""
-    return task(cache_policy=NO_CACHE, persist_result=False)(function)
+    title = function.__name__.replace("_", " ").capitalize()
+
+    def run_name(parameters: dict[str, Any]) -> str:
+        """As in "Label hours: load_margin"."""
+        target = parameters.get("target")
+        name = getattr(target, "name", target)
+        return f"{title}: {name}" if isinstance(name, str) else title
+
+    return task(cache_policy=NO_CACHE, persist_result=False, task_run_name=run_name)(function)
 
 
 def stage(version: int) -> Callable[[Callable[P, Tables]], Task[P, Entry]]:
