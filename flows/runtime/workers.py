@@ -115,8 +115,8 @@ async def _claim_gpu(dask_worker: Worker) -> None:
 def _fault(version: str, stored: Entry, api_url: str) -> str | None:
     if gridlab.__version__ != version:
         return f"has gridlab {gridlab.__version__}, and this is {version}"
-    if not stored.store.find(stored.stage, stored.key):
-        return f"does not see the store at {stored.store.root}; give --store a shared folder"
+    if not (stored.store.claim and stored.store.claim.is_writable()):
+        return f"cannot write to the store at {stored.store.root}; give --store a shared folder"
     if not _server_answers(api_url):
         return "cannot reach the Prefect server; set PREFECT_API_URL to one that it can"
     return None

@@ -8,13 +8,16 @@ that no longer matches its manifest counts as missing.
 """
 
 import dataclasses
+import errno
 import hashlib
 import json
 import shutil
 import tempfile
 import time
+import weakref
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -24,10 +27,12 @@ import pyarrow.parquet as pq
 from filelock import FileLock
 
 from gridlab import __version__
-from gridlab.errors import InputError
+from gridlab.errors import InputError, RunError
+from gridlab.store.claims import Claim
 from gridlab.store.files import FORMAT, Tables, checksum, read_table, write_table
+from gridlab.store.results import ResultFiles, Results, replace_results
 
-_MANIFEST = "manifest.json"
+MANIFEST = "manifest.json"
 _ABANDONED_AFTER_S = 3600
 
 
@@ -76,31 +81,40 @@ class Store:
     """A folder of entries. Any number of processes may use it at once."""
 
     root: Path
+    claim: Claim | None = field(default=None, compare=False)  # of the run that opened it
 
     @classmethod
     def open(cls, root: Path) -> "Store":
-        """Create the store if need be, and clear away what killed runs were writing."""
-        store = cls(root.resolve())
+        """Open the store for one run, creating it if need be.
+
+        Nothing that the run finds or keeps is pruned for as long as this object lives. Its entries
+        carry it to the workers.
+        """
+        claim = Claim.new(root.resolve())
+        store = cls(claim.store_root, claim)
         try:
             store._drafts.mkdir(parents=True, exist_ok=True)
-            with store._lock():
-                for draft in store._drafts.glob("draft-*"):
-                    if time.time() - draft.stat().st_mtime > _ABANDONED_AFTER_S:
-                        shutil.rmtree(draft)
+            with store.lock():
+                store.clear_abandoned_drafts()
+                weakref.finalize(store, claim.start().release)
         except OSError as error:
-            raise InputError(f"Cannot use {root} as the store: {error.strerror}.") from None
+            fault = RunError if error.errno == errno.ENOSPC else InputError
+            raise fault(f"Cannot use {root} as the store: {error.strerror}.") from None
+        return store
+
+    @classmethod
+    def existing(cls, root: Path) -> "Store":
+        """A store to look into, with no run."""
+        store = cls(root.resolve())
+        if not store._drafts.is_dir():
+            raise InputError(f"{root} is not a gridlab store. Name the folder with --store.")
         return store
 
     def find(self, stage: str, key: str) -> Entry | None:
         """The entry under this key, unless it is missing or damaged."""
-        folder = self.root / stage / key
-        try:
-            manifest = _manifest(folder)
-            if (folder / _MANIFEST).read_bytes() != manifest:
-                return None
-        except FileNotFoundError:
-            return None
-        return Entry(self, stage, key, _digest(manifest))
+        with self.lock():
+            self._claim(stage, key)
+        return self._whole(stage, key)
 
     def find_all(self, stage: str, group: str) -> list[Entry]:
         """The whole entries whose keys start with `group/`."""
@@ -123,10 +137,11 @@ class Store:
             for name, table in tables.items():
                 write_table(draft / f"{name}.parquet", table)
             manifest = _manifest(draft)
-            (draft / _MANIFEST).write_bytes(manifest)
+            (draft / MANIFEST).write_bytes(manifest)
             entry = Entry(self, stage, key or _digest(manifest), _digest(manifest))
-            with self._lock():
-                if earlier := self.find(stage, entry.key):
+            with self.lock():
+                self._claim(stage, entry.key)
+                if earlier := self._whole(stage, entry.key):
                     return earlier
                 if entry.folder.exists():
                     entry.folder.rename(Path(scratch) / "damaged")
@@ -134,12 +149,41 @@ class Store:
                 draft.rename(entry.folder)
         return entry
 
+    def publish(self, folder: Path, files: ResultFiles, summary: dict[str, Any]) -> Results:
+        """Replace a folder's results. While they are kept, so is all that this run has used."""
+        results = replace_results(folder, files, summary)
+        if self.claim:
+            self.claim.add_results(results)
+        return results
+
+    def lock(self) -> FileLock:
+        """Held to claim, add or remove an entry."""
+        return FileLock(self._drafts / "lock")
+
+    def clear_abandoned_drafts(self) -> None:
+        """Remove what killed runs were writing. The lock must be held."""
+        for draft in self._drafts.glob("draft-*"):
+            with suppress(FileNotFoundError):  # its writer has just finished with it
+                if time.time() - draft.stat().st_mtime > _ABANDONED_AFTER_S:
+                    shutil.rmtree(draft)
+
     @property
     def _drafts(self) -> Path:
         return self.root / "drafts"
 
-    def _lock(self) -> FileLock:
-        return FileLock(self._drafts / "lock")
+    def _claim(self, stage: str, key: str) -> None:
+        if self.claim:
+            self.claim.add(f"{stage}/{key}")
+
+    def _whole(self, stage: str, key: str) -> Entry | None:
+        folder = self.root / stage / key
+        try:
+            manifest = _manifest(folder)
+            if (folder / MANIFEST).read_bytes() != manifest:
+                return None
+        except FileNotFoundError:
+            return None
+        return Entry(self, stage, key, _digest(manifest))
 
 
 def _table_files(folder: Path) -> list[Path]:

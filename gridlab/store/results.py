@@ -23,6 +23,8 @@ from gridlab.store.files import FORMAT, Parts, Table, checksum, is_whole, read_t
 SUMMARY = "summary.json"
 _DRAFT, _COMMITTED, _LOCK = ".gridlab-draft", ".gridlab-committed", ".gridlab-lock"
 
+ResultFiles = Iterable[tuple[str, Table | Parts | str]]  # each name, with its table or text
+
 
 @dataclass(frozen=True)
 class Results:
@@ -61,9 +63,7 @@ def check_destination(folder: Path, names: Iterable[str]) -> None:
             _refuse_foreign_files(folder, names)
 
 
-def replace_results(
-    folder: Path, tables: Iterable[tuple[str, Table | Parts | str]], summary: dict[str, Any]
-) -> Results:
+def replace_results(folder: Path, tables: ResultFiles, summary: dict[str, Any]) -> Results:
     """Make these tables or texts, taken one at a time, and this summary the folder's results."""
     folder.mkdir(parents=True, exist_ok=True)
     draft = folder / _DRAFT
