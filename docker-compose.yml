@@ -71,6 +71,7 @@ services:
       PREFECT_SERVER_DATABASE_NAME: postgres
       PREFECT_SERVER_DATABASE_USER: postgres
       PREFECT_SERVER_DATABASE_PASSWORD: *password
+      PREFECT_SERVER_SERVICES_SCHEDULER_MAX_SCHEDULED_TIME: P400D  # to show next year's run
       PREFECT_SERVER_UI_API_URL: /api
       PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT: "false"
       PREFECT_SERVER_UI_STATIC_DIRECTORY: /home/gridlab/dashboard
@@ -118,7 +119,12 @@ services:
       gridlab serve ${GRIDLAB_STUDIES:-ieee39}
       --scheduler tcp://dask-scheduler:8786 --store /store --out /results
     working_dir: /studies
-    environment: *environment
+    environment:
+      <<: *environment
+      PREFECT_UI_URL: http://127.0.0.1:4200
+      PREFECT_RUNNER_SERVER_ENABLE: "true"  # for the health check
+      PREFECT_RUNNER_SERVER_HOST: 127.0.0.1
+      PREFECT_RUNNER_SERVER_PORT: "8080"
     volumes:
       - ./studies:/studies:ro
       - store:/store
@@ -126,6 +132,10 @@ services:
     depends_on:
       prefect-server: {condition: service_healthy}
       cpu-worker: {condition: service_healthy}
+    stop_grace_period: 1m  # to end a run that is under way
+    healthcheck:
+      <<: *health
+      test: [CMD, curl, --fail, --silent, "http://127.0.0.1:8080/health"]
 
 volumes:
   history:

@@ -1,9 +1,17 @@
-"""Waiting for other processes."""
+"""Starting and waiting for other processes."""
 
+import os
+import signal
 import time
 from contextlib import suppress
 
 import psutil
+
+
+def as_in_a_terminal():
+    """Tests that run in the background inherit an ignored Ctrl-C."""
+    os.setsid()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def wait_until(condition):

@@ -113,8 +113,9 @@ class Compose:
             for name, value in os.environ.items()
             if not name.startswith(("PREFECT_", "DASK_")) and not name.lower().endswith("_proxy")
         }
+        image = {"PATH": _PATH, "OMP_NUM_THREADS": "1", "PREFECT_HOME": self.local("/home/gridlab")}
         own = {k: self.local(v) for k, v in self._services[service]["environment"].items()}
-        return inherited | {"PATH": _PATH, "PREFECT_HOME": self.local("/home/gridlab")} | own
+        return inherited | image | own
 
     def start(self, *services):
         """Start a container for each name, all at once, and wait until they are healthy."""

@@ -58,7 +58,7 @@ def test_the_server_records_a_rerun_as_cached(services, rerun):
 
         def states():
             tasks = server.read_task_runs(flow_run_filter=FlowRunFilter(id={"any_": [run.id]}))
-            return [task.state_name for task in tasks if task.name.startswith("operate_hours")]
+            return [task.state_name for task in tasks if task.name == "Operate hours"]
 
         assert (run.name, run.state_name) == ("scan again", "Completed")
         wait_until(lambda: states() == ["Cached"] * 4)

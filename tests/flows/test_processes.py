@@ -11,7 +11,7 @@ import pytest
 
 from tests import two_bus
 from tests.flows.conftest import Scanned
-from tests.waiting import has_ended, wait_until
+from tests.waiting import as_in_a_terminal, has_ended, wait_until
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="these tests send POSIX signals")
 
@@ -43,12 +43,6 @@ def folder(tmp_path):
     (tmp_path / "gated.py").write_text(GATED)
     (tmp_path / "tmp").mkdir()
     return tmp_path
-
-
-def as_in_a_terminal():
-    """Tests that run in the background inherit an ignored Ctrl-C."""
-    os.setsid()
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 @contextmanager
