@@ -115,7 +115,8 @@ def _load(
 ) -> "LoadedCase":
     from gridlab.dynamics.read import read_dynamics
     from gridlab.grid.read import read_grid
-    from gridlab.study import LoadedCase, Study, load_case
+    from gridlab.studies.file import Study
+    from gridlab.study import LoadedCase, load_case
 
     if Path(case).suffix.lower() not in (".raw", ".m", ".json"):
         if dyr or mapped or ignored or accept:

@@ -14,7 +14,7 @@ from gridlab.grid.wording import listing
 
 INVERTER = "INVERTER"
 INVERTER_KINDS = (UnitKind.WIND, UnitKind.SOLAR, UnitKind.ROOFTOP, UnitKind.STORAGE)
-SHOWN = 12
+SHOWN = 40
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,6 +7,8 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from gridlab.dynamics.devices import (
     INVERTER,
     INVERTER_KINDS,
@@ -19,11 +21,12 @@ from gridlab.dynamics.devices import (
 from gridlab.dynamics.dyr import Record, number, read_records
 from gridlab.dynamics.kernels.catalogue import MODELS
 from gridlab.dynamics.step import MOST_PER_S, plant_fastest_per_s
-from gridlab.dynamics.substitutes import substitute
+from gridlab.dynamics.substitutes import rearranged, substitute, unknown_models
 from gridlab.errors import InputError
 from gridlab.grid.formats.psse_text import fields_of, split_raw
 from gridlab.grid.model import Grid
 from gridlab.grid.wording import listing
+from gridlab.problems import Problems, found_in
 
 Address = tuple[int, str]  # bus number and machine id
 
@@ -44,24 +47,30 @@ def read_dynamics(
     case: str | PathLike[str] | None = None,
     mapped: Mapping[str, str] | None = None,
     ignored: Collection[str] = (),
+    running: Collection[str] = (),
 ) -> Dynamics:
     """Read the dyr file that goes with a grid, and refuse whatever cannot be simulated as written.
 
     `case` is the file that the grid came from. If it is a raw file, it gives the machines'
-    resistances and the classical machines' reactances. A unit with no record is refused when it
-    has to run: see `Dynamics.require`.
+    resistances and the classical machines' reactances. A unit with no record is refused if it is
+    named in `running`, and otherwise when it has to run: see `Dynamics.require`.
     """
     generators = _generators(Path(case)) if case and Path(case).suffix.lower() == ".raw" else {}
-    try:
+    with found_in(dyr):
         kept, notes = substitute(read_records(Path(dyr)), mapped or {}, ignored)
         if case and not generators:  # such files often leave both at their defaults
             notes.append(
                 f"The grid runs at {grid.frequency_hz:g} Hz, and the dyr values are on the case's "
                 "machine bases (100 MVA where it gives none)."
             )
-        return _match(grid, kept, generators, notes)
-    except InputError as error:
-        raise InputError(f"{dyr}: {error}") from None
+        return _match(grid, kept, generators, running, notes)
+
+
+def check_records(dyr: Path, mapped: Mapping[str, str], ignored: Collection[str]) -> None:
+    """Refuse what is wrong with a dyr file whatever its grid."""
+    with found_in(dyr):
+        kept, _ = substitute(read_records(dyr), mapped, ignored)
+        refuse(_devices(kept)[1])
 
 
 def _generators(raw: Path) -> dict[Address, Generator]:
@@ -82,41 +91,51 @@ def _match(
     grid: Grid,
     records: list[tuple[Record, str]],
     generators: dict[Address, Generator],
+    running: Collection[str],
     notes: list[str],
 ) -> Dynamics:
     units, joined = grid.units, dict(grid.joined_buses)
     numbers = grid.buses.number[units.bus].tolist()
     addresses = list(zip(numbers, map(str.upper, units.machine_id.tolist()), strict=True))
-    unit_at = {address: unit for unit, address in enumerate(addresses)}
+    known = {*addresses, *generators}
 
-    problems = []
-    devices = defaultdict(list)
-    for record, model in records:
+    devices, faults = _devices(records)
+    written = defaultdict(list)
+    for record, _ in records:
         bus = int(record.bus) if record.bus.isdecimal() and len(record.bus) < 19 else -1
         address = joined.get(bus, bus), record.machine_id.upper()
-        try:
-            if address not in unit_at and address not in generators:
-                raise InputError(f"the case has no unit there with id {record.machine_id!r}")
-            devices[address].append(_device(record, model))
-        except InputError as error:
-            problems.append(f"{record}: {error}.")
-    refuse(problems)
+        written[address].append(record)
+        if address not in known and record in devices:
+            faults.append(f"{record}: the case has no unit there with id {record.machine_id!r}.")
 
-    plants, generic = [], []
+    problems, plants, generic = Problems(), [], []
     for unit, address in enumerate(addresses):
-        try:
-            if address in devices:
-                generator = generators.get(address, Generator())
-                plants.append(_plant(grid, unit, devices[address], generator))
-            elif units.kind[unit] in INVERTER_KINDS:
-                plants.append(generic_inverter(grid, unit))
-                generic.append(units.name[unit])
-        except InputError as error:
-            problems.append(str(error))
-    refuse(problems)
+        own = [devices[record] for record in written[address] if record in devices]
+        if own and len(own) == len(written[address]):
+            generator = generators.get(address, Generator())
+            plants.append(problems.attempt(_plant, grid, unit, own, generator))
+        elif not written[address] and units.kind[unit] in INVERTER_KINDS:
+            plants.append(generic_inverter(grid, unit))
+            generic.append(units.name[unit])
     if generic:
         notes.append(f"Units with no record that run as generic inverters: {listing(generic)}.")
-    return Dynamics(plants=tuple(plants), notes=tuple(notes))
+    dynamics = Dynamics(plants=tuple(filter(None, plants)), notes=tuple(notes))
+    unwritten = np.array([not written[address] for address in addresses], dtype=bool)
+    problems.attempt(dynamics.require, grid, unwritten & np.isin(units.name, list(running)))
+    refuse([*faults, *problems.lines])
+    return dynamics
+
+
+def _devices(records: list[tuple[Record, str]]) -> tuple[dict[Record, Device], list[str]]:
+    """The device of each sound record, and a line for each fault of the others."""
+    devices, faults = {}, unknown_models(records)
+    for record, model in records:
+        try:
+            if model in MODELS:
+                devices[record] = _device(rearranged(record, model), model)
+        except InputError as error:
+            faults.append(f"{record}: {error}.")
+    return devices, faults
 
 
 def _device(record: Record, name: str) -> Device:

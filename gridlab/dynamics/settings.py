@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from gridlab.errors import InputError
+from gridlab.problems import Problems, gather
 
 FaultKind = Literal["three_phase", "single_phase"]
 
@@ -18,9 +19,11 @@ class Integration:
     zero_sequence_ratio: float = 1.0  # Z0 / Z1 as seen from a single-phase fault
 
     def __post_init__(self) -> None:
-        _require_range("horizon_s", [self.horizon_s], 0.01, 120.0)
-        _require_range("step_s", [self.step_s], 1e-4, 0.02)
-        _require_range("zero_sequence_ratio", [self.zero_sequence_ratio], 0.0, 100.0)
+        gather(
+            lambda: _require_range("horizon_s", [self.horizon_s], 0.01, 120.0),
+            lambda: _require_range("step_s", [self.step_s], 1e-4, 0.02),
+            lambda: _require_range("zero_sequence_ratio", [self.zero_sequence_ratio], 0.0, 100.0),
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,20 +66,25 @@ class DynamicsSettings(Integration):
     longest_clearing_s: float = 1.0  # where the search for a critical clearing time ends
 
     def __post_init__(self) -> None:
-        super().__post_init__()
+        problems = Problems()
+        problems.attempt(super().__post_init__)
         for name in ("positions", "kinds", "durations_s", "load_levels"):
             values = getattr(self, name)
             if not values or len(set(values)) < len(values):
-                raise InputError(f"{name} needs at least one value, and none twice; got {values}.")
-        _require_range("positions", self.positions, 0.0, 1.0)
-        _require_range("durations_s", self.durations_s, 0.0, LONGEST_FAULT_S)
-        _require_range("fault_reactance_pu", [self.fault_reactance_pu], 0.0, 1e6)
-        _require_range("longest_clearing_s", [self.longest_clearing_s], 0.01, LONGEST_FAULT_S)
-        _require_levels(self.load_levels)
+                problems.add(f"{name} needs at least one value, and none twice; got {values}.")
+        for name, values, least, most in (
+            ("positions", self.positions, 0.0, 1.0),
+            ("durations_s", self.durations_s, 0.0, LONGEST_FAULT_S),
+            ("fault_reactance_pu", [self.fault_reactance_pu], 0.0, 1e6),
+            ("longest_clearing_s", [self.longest_clearing_s], 0.01, LONGEST_FAULT_S),
+        ):
+            problems.attempt(_require_range, name, values, least, most)
+        problems.attempt(_require_levels, self.load_levels)
         if self.sample is not None and self.sample < 1:
-            raise InputError(f"sample must be at least 1; got {self.sample}.")
+            problems.add(f"sample must be at least 1; got {self.sample}.")
         if len({scenario.name for scenario in self.scenarios}) < len(self.scenarios):
-            raise InputError("two scenarios have the same name.")
+            problems.add("two scenarios have the same name.")
+        problems.refuse()
 
     def integration(self) -> Integration:
         return Integration(

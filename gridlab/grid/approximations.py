@@ -7,6 +7,10 @@ from gridlab.errors import InputError
 from gridlab.grid.wording import listing
 
 
+class NotAcceptedError(InputError):
+    """The case could be read, if the user accepted approximations."""
+
+
 class Approximation(NamedTuple):
     feature: str
     instead: str
@@ -67,5 +71,5 @@ def accepted_notes(unmodelled: Mapping[str, Sequence[str]], accept: Collection[s
                 f"then {instead}."
             )
     if refusals:
-        raise InputError("\n".join(refusals))
+        raise NotAcceptedError("\n".join(refusals))
     return notes

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -14,6 +15,7 @@ from gridlab.grid.checks import check_grid
 from gridlab.grid.islands import keep_energised
 from gridlab.grid.model import Flags, Grid, Texts
 from gridlab.grid.wording import listing
+from gridlab.problems import gather
 
 Element = tuple[Literal["branch", "unit"], int]
 
@@ -61,8 +63,8 @@ def take_out_of_service(grid: Grid, names: Iterable[str]) -> Grid:
     if not names:
         return grid
     in_service, available = grid.branches.in_service.copy(), grid.units.available.copy()
-    for name in names:
-        for table, position in find_elements(grid, name):
+    for elements in gather(*(partial(find_elements, grid, name) for name in names)):
+        for table, position in elements:
             (in_service if table == "branch" else available)[position] = False
     grid = replace(
         grid,

@@ -13,6 +13,7 @@ from gridlab.grid.formats.matpower import read_matpower
 from gridlab.grid.formats.psse import read_psse
 from gridlab.grid.model import Grid
 from gridlab.grid.text_file import read_text
+from gridlab.problems import found_in
 
 if TYPE_CHECKING:
     from pandapower import pandapowerNet
@@ -34,10 +35,8 @@ def read_grid(
 
         return assemble(read_net(source), accept=accept)
     path = Path(source)
-    try:
+    with found_in(path):
         return assemble(_READERS[_suffix(path)](_text(path), path.stem), accept=accept)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def _read_pandapower_json(text: str, name: str) -> Case:

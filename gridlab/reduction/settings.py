@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, Self, get_args
 
 from gridlab.errors import InputError
+from gridlab.problems import Problems
 
 Method = Literal["learned", "paper"]
 
@@ -28,8 +29,9 @@ class ReductionSettings:
     pair_weight: float | None = None  # by default the paper's for the target
 
     def __post_init__(self) -> None:
+        problems = Problems()
         if self.method not in get_args(Method):
-            raise InputError(f"reduction.method must be 'learned' or 'paper', not {self.method!r}.")
+            problems.add(f"reduction.method must be 'learned' or 'paper', not {self.method!r}.")
         for name, least in [
             ("representatives", 1),
             ("kept_worst", 0),
@@ -40,26 +42,27 @@ class ReductionSettings:
         ]:
             value = getattr(self, name)
             if value is not None and not least <= value < float("inf"):
-                raise InputError(f"reduction.{name} must be at least {least}, not {value}.")
+                problems.add(f"reduction.{name} must be at least {least}, not {value}.")
         if not 0 < self.labelled_share < 1:
-            raise InputError(
+            problems.add(
                 f"reduction.labelled_share must be between 0 and 1, not {self.labelled_share}."
             )
         if self.tolerance_percent is not None:
             if not 0 < self.tolerance_percent < 100:
-                raise InputError(
+                problems.add(
                     "reduction.tolerance_percent must be between 0 and 100, "
                     f"not {self.tolerance_percent}."
                 )
             if self.representatives is not None:
-                raise InputError(
+                problems.add(
                     "Give reduction.representatives or reduction.tolerance_percent, not both."
                 )
         if self.method == "paper" and (self.joint or self.tolerance_percent is not None):
-            raise InputError(
+            problems.add(
                 "The paper's method has neither a joint set nor an error tolerance. Remove "
                 "reduction.joint and reduction.tolerance_percent, or use the method 'learned'."
             )
+        problems.refuse()
 
     def representative_count(self, hours: int) -> int:
         """M for a year with this many solved hours, where no tolerance chooses it."""

@@ -16,6 +16,7 @@ import pandas as pd
 from gridlab.errors import InputError
 from gridlab.grid.model import Floats, Grid, Integers
 from gridlab.grid.outages import INTACT, Outage
+from gridlab.problems import Problems
 from gridlab.steady.direction import Direction, DirectionKind
 from gridlab.steady.margin import WEAK_BUSES, Margins, load_margin
 from gridlab.steady.n1.listing import ListedOutage, study_outages
@@ -179,21 +180,23 @@ class ScanSettings:
     outages: tuple[ListedOutage, ...] = ()  # in place of every branch and unit
 
     def __post_init__(self) -> None:
+        problems = Problems()
         for name in self.targets:
             if name not in NAMES:
-                raise InputError(
+                problems.add(
                     f"targets must be among {', '.join(NAMES)}; got {name!r}. A function of "
                     "your own goes under [[scan.user_targets]], and need not be listed here."
                 )
         if not self.targets and not self.user_targets:
-            raise InputError(f"targets is empty. Choose among {', '.join(NAMES)}.")
-        self.stress()
+            problems.add(f"targets is empty. Choose among {', '.join(NAMES)}.")
+        problems.attempt(self.stress)
         if not 0 < self.budget <= 1:
-            raise InputError(
+            problems.add(
                 f"budget is a fraction of the hours, above 0 and at most 1; got {self.budget}."
             )
         if self.worst_hours < 1:
-            raise InputError(f"worst_hours must be at least 1; got {self.worst_hours}.")
+            problems.add(f"worst_hours must be at least 1; got {self.worst_hours}.")
+        problems.refuse()
 
     def target_names(self) -> tuple[str, ...]:
         """The built-in targets that are listed, and the one that N-1 brings."""

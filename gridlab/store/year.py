@@ -37,8 +37,12 @@ def grid_from_tables(tables: Mapping[str, pa.Table]) -> tuple[Grid, OperationSet
 def series_to_table(series: Series) -> pa.Table:
     """A row per hour. What the columns stand for is the same in every row, and is metadata."""
     layout = {name: getattr(series, name).tolist() for name in _COLUMNS}
+    columns = {name: to_rows(getattr(series, name)) for name in _HOURLY}
+    if series.load_mvar is not None:
+        layout["reactive_buses"] = series.reactive_buses.tolist()
+        columns["load_mvar"] = to_rows(series.load_mvar)
     return pa.table(
-        {"time": series.time, **{name: to_rows(getattr(series, name)) for name in _HOURLY}},
+        {"time": series.time, **columns},
         metadata={"layout": json.dumps({**layout, "synthetic": series.synthetic})},
     )
 
@@ -50,10 +54,12 @@ def series_from_table(table: pa.Table) -> Series:
         load_mw=from_rows(table["load_mw"]),
         available_mw=from_rows(table["available_mw"]),
         dispatch_mw=from_rows(table["dispatch_mw"]),
+        load_mvar=from_rows(table["load_mvar"]) if "reactive_buses" in layout else None,
         load_column=np.array(layout["load_column"], dtype=np.int64),
         load_share=np.array(layout["load_share"], dtype=float),
         available_units=np.array(layout["available_units"], dtype=np.int64),
         dispatched_units=np.array(layout["dispatched_units"], dtype=np.int64),
+        reactive_buses=np.array(layout.get("reactive_buses", []), dtype=np.int64),
         synthetic=layout["synthetic"],
     )
 

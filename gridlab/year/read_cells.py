@@ -1,4 +1,4 @@
-"""A CSV, xlsx or Parquet file as named columns, with no meaning given to them yet."""
+"""A CSV, xlsx or Parquet file, or a DataFrame, as named columns with no meaning yet."""
 
 import glob
 import shutil
@@ -62,14 +62,31 @@ def read_cells(path: Path, settings: SeriesSettings) -> Cells:
     if not path.is_file():
         raise InputError(f"there is no such file in {path.parent}.")
     _check_limit(path.stat().st_size, MAX_BYTES, "bytes")
-    match path.suffix.casefold():
-        case ".csv" | ".tsv" | ".txt":
-            return _read_csv(path, settings.encoding)
-        case ".xlsx" | ".xlsm":
-            return _read_workbook(path, settings.sheet)
-        case ".parquet" | ".pq":
-            return _read_parquet(path)
+    try:
+        match path.suffix.casefold():
+            case ".csv" | ".tsv" | ".txt":
+                return _read_csv(path, settings.encoding)
+            case ".xlsx" | ".xlsm":
+                return _read_workbook(path, settings.sheet)
+            case ".parquet" | ".pq":
+                return _read_parquet(path)
+    except OSError as error:
+        raise InputError(f"it cannot be read. {error.strerror or error}.") from None
     raise InputError("a series must be saved as .csv, .xlsx or .parquet.")
+
+
+def cells_of(frame: pd.DataFrame) -> Cells:
+    """A DataFrame's columns, after its index unless that only counts the rows."""
+    _check_size(*frame.shape)
+    if not pd.api.types.is_integer_dtype(frame.index):
+        frame = frame.reset_index(allow_duplicates=True)
+    columns = [
+        pa.chunked_array([pa.array(column, from_pandas=True)])
+        if pd.api.types.is_float_dtype(column)
+        else _trim(pa.chunked_array([pa.array(column.astype("string"), pa.string())]))
+        for _, column in frame.items()
+    ]
+    return Cells(names=[str(name).strip() for name in frame.columns], columns=columns)
 
 
 def _read_csv(path: Path, encoding: str) -> Cells:

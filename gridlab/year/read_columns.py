@@ -12,9 +12,8 @@ import numpy as np
 from gridlab.errors import InputError
 from gridlab.grid.model import Grid, Integers
 from gridlab.grid.wording import listing
-from gridlab.year.read_profile import Profile
+from gridlab.year.read_profile import UNITS, Profile
 
-_MW = re.compile(r"[\s_]*(\(mw\)|\[mw\]|[\s_]mw)$")
 _NUMBER = re.compile(r"(?:(?:area|bus)[\s_]*)?0*(\d+)(?:\.0+)?")
 
 
@@ -49,7 +48,7 @@ def units(grid: Grid) -> Elements:
 def match_columns(profile: Profile, elements: Elements) -> Integers:
     """The position among `elements` of each column. Every column must name one of its own."""
     columns = list(profile.mw.columns)
-    found = _look_up(columns, elements)
+    found = _look_up(columns, elements, profile.unit)
 
     problems = []
     if unknown := [column for column, hits in zip(columns, found, strict=True) if not hits]:
@@ -89,7 +88,7 @@ def _index(names: Sequence[str]) -> dict[str, list[int]]:
     return index
 
 
-def _look_up(columns: list[str], elements: Elements) -> list[list[int]]:
+def _look_up(columns: list[str], elements: Elements, unit: str) -> list[list[int]]:
     """The elements that each column fits.
 
     A way of naming that fits every column comes first. Otherwise buses named 1 to 9 and numbered
@@ -98,7 +97,7 @@ def _look_up(columns: list[str], elements: Elements) -> list[list[int]]:
     indexes = [_index(names) for names in (elements.labels, *elements.aliases)]
     readings = [
         [index.get(spelling, []) for spelling in spellings]
-        for spellings in zip(*map(_spellings, columns), strict=True)
+        for spellings in zip(*(_spellings(column, unit) for column in columns), strict=True)
         for index in indexes
     ]
     mixed: list[list[int]] = [next(filter(None, hits), []) for hits in zip(*readings, strict=True)]
@@ -108,9 +107,9 @@ def _look_up(columns: list[str], elements: Elements) -> list[list[int]]:
     ]
 
 
-def _spellings(column: str) -> tuple[str, str, str]:
+def _spellings(column: str, unit: str) -> tuple[str, str, str]:
     """The header as it is, then without "(MW)", then as the number in "Area 3"."""
-    bare = _MW.sub("", _plain(column))
+    bare = re.sub(r"[\s_]*(\({0}\)|\[{0}\]|[\s_]{0})$".format(UNITS[unit]), "", _plain(column))
     number = _NUMBER.fullmatch(bare)
     return _plain(column), bare, number[1] if number else bare
 

@@ -10,7 +10,7 @@ from gridlab.grid.model import Floats, Grid, Integers
 from gridlab.year import read_columns
 from gridlab.year.read_columns import listed, match_columns
 from gridlab.year.read_profile import Profile
-from gridlab.year.read_scale import check_load
+from gridlab.year.read_scale import check_load, check_reactive_load
 from gridlab.year.read_settings import SeriesSettings
 
 
@@ -27,10 +27,7 @@ def spread_load(grid: Grid, load: Profile, settings: SeriesSettings) -> Loads:
     """Columns come back in the grid's order, so that their order in the file changes nothing."""
     by, case_mw, notes = settings.load_by, grid.buses.load_mw, []
     labels, bus_group, column_group = _groups(grid, load, by)
-    groups, first = np.unique(column_group, return_index=True)
-    mw = load.mw.iloc[:, first].astype(float)
-    for twin in np.setdiff1d(np.arange(len(column_group)), first):
-        mw.iloc[:, np.searchsorted(groups, column_group[twin])] += load.mw.iloc[:, twin]
+    groups, mw = _summed(load.mw, column_group)
     column = pd.Index(groups).get_indexer(bus_group).astype(np.int64)
     follows = column >= 0
 
@@ -59,6 +56,25 @@ def spread_load(grid: Grid, load: Profile, settings: SeriesSettings) -> Loads:
     if settings.check_scale:
         check_load(Profile(load.source, mw), column_mw, grid, by_bus=by == "bus")
     return Loads(np.ascontiguousarray(mw.to_numpy()), column, share, notes)
+
+
+def place_reactive_load(
+    grid: Grid, reactive: Profile, settings: SeriesSettings
+) -> tuple[Integers, Floats]:
+    """The buses that have a column, in the grid's order, and their Mvar."""
+    buses, mvar = _summed(reactive.mw, _groups(grid, reactive, "bus")[2])
+    if settings.check_scale:
+        check_reactive_load(Profile(reactive.source, mvar), buses, grid)
+    return buses.astype(np.int64), np.ascontiguousarray(mvar.to_numpy())
+
+
+def _summed(table: pd.DataFrame, column_group: Integers) -> tuple[Integers, pd.DataFrame]:
+    """The groups in order, and a column for each, under the name of its first."""
+    groups, first = np.unique(column_group, return_index=True)
+    sums = table.iloc[:, first].astype(float)
+    for twin in np.setdiff1d(np.arange(len(column_group)), first):
+        sums.iloc[:, np.searchsorted(groups, column_group[twin])] += table.iloc[:, twin]
+    return groups, sums
 
 
 def _groups(grid: Grid, load: Profile, by: str) -> tuple[np.ndarray, Integers, Integers]:

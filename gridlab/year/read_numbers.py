@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from gridlab.errors import InputError
 from gridlab.grid.model import Floats
+from gridlab.grid.wording import SHOWN
 from gridlab.year.read_cells import Cells
 
 _SPACERS = " '’\u00a0\u202f\u2009"  # group thousands in either convention  # noqa: RUF001
@@ -26,8 +27,8 @@ def read_numbers(cells: Cells, stamps: Sequence[str], decimal: str | None) -> Fl
     if faults.any():
         count, whole_column = faults.sum(), bool(faults[:, faults[0].argmax()].all())
         raise InputError(
-            f"{_describe(cells, stamps, faults)}, where a number of MW is needed"
-            + (f" ({count:,} such cells in all)" if count > 1 else "")
+            f"{_describe(cells, stamps, faults)}, where a number is needed"
+            + (f" ({count:,} such cells: {_others(cells, stamps, faults)})" if count > 1 else "")
             + ". Fill in a plain number, with the same decimal mark as the rest of the file."
             + " If that column is no series, list it in year.ignore_columns." * whole_column
         )
@@ -62,3 +63,10 @@ def _describe(cells: Cells, stamps: Sequence[str], marked: np.ndarray) -> str:
     value = cells.columns[column][row].as_py()
     content = "is empty" if value is None else f"has {str(value)[:40]!r}"
     return f"column {cells.names[column]!r} {content} at {stamps[row]}"
+
+
+def _others(cells: Cells, stamps: Sequence[str], marked: np.ndarray) -> str:
+    """Where the next few are."""
+    places = (divmod(int(at), marked.shape[1]) for at in np.flatnonzero(marked)[1 : 1 + SHOWN])
+    named = ", ".join(f"{cells.names[column]!r} at {stamps[row]}" for row, column in places)
+    return f"also {named}" + " and so on" * int(marked.sum() > 1 + SHOWN)

@@ -15,6 +15,8 @@ BUS_RANGE = (0.0125, 100.0)
 MOST_AVAILABLE = 1.05
 MOST_DISPATCHED = 1.5
 
+_USUAL_PEAK = 0.9  # of capacity
+_LEAST_REACTIVE = 0.05  # of the case's
 _SMALL_MW = 5.0  # below this, a series in MW looks like one in p.u.
 _WEEK = 168
 
@@ -43,13 +45,44 @@ def check_load(load: Profile, case_mw: Floats, grid: Grid, *, by_bus: bool) -> N
     _refuse_columns(load, wrong & judged, size, "load")
 
 
+def check_reactive_load(reactive: Profile, buses: Integers, grid: Grid) -> None:
+    """Reactive load may be small at any one bus, so only the total is judged."""
+    total = reactive.mw.abs().sum(axis=1).max()
+    case_mvar, whole_mw = (
+        np.abs(grid.buses.load_mvar[buses]).sum(),
+        np.abs(grid.buses.load_mw).sum(),
+    )
+    too_large = total > TOTAL_RANGE[1] * max(whole_mw, case_mvar) > 0
+    if too_large or (case_mvar > _SMALL_MW and 0 < total < _LEAST_REACTIVE * case_mvar):
+        raise _refusal(
+            reactive,
+            f"the total peaks at {total:,.6g}, against {case_mvar:,.6g} Mvar in the case. "
+            f"Give Mvar, not {'kvar' if too_large else 'p.u.'}, or correct the case",
+        )
+
+
+def check_not_percent(available: Profile, capacity_mw: Floats) -> None:
+    """Refuse availability that stops at about 100, where large units should have passed that."""
+    peak = available.mw.max().to_numpy()
+    large = np.isfinite(capacity_mw) & (capacity_mw > 100 * MOST_AVAILABLE)
+    held_back = large & (peak > 0) & (peak < _USUAL_PEAK * capacity_mw)
+    if 50 < peak.max() <= 100 * MOST_AVAILABLE and held_back.sum() * len(available.mw) >= _WEEK:
+        first = int(np.where(held_back, capacity_mw, 0).argmax())
+        raise InputError(
+            f"{available.source}: no value is above {peak.max():g}, though column "
+            f"{available.mw.columns[first]!r} is for a unit of {capacity_mw[first]:,g} MW, so it "
+            'could be in per cent of capacity. Set year.available_in to "percent" or "mw".'
+        )
+
+
 def check_output(output: Profile, units: Integers, grid: Grid, *, dispatched: bool) -> None:
     """Availability or dispatch. A unit with no stated capacity is held against the whole load."""
     peak = output.mw.abs().max().to_numpy()
     rated = np.maximum(grid.units.p_max_mw, -grid.units.p_min_mw if dispatched else 0)[units]
     stated = np.isfinite(rated)
     most = rated * (MOST_DISPATCHED if dispatched else MOST_AVAILABLE)
-    _refuse_columns(output, peak > most + 0.01, rated, "capacity")
+    hint = "" if dispatched else ". For shares of capacity, set year.available_in"
+    _refuse_columns(output, peak > most + 0.01, rated, "capacity", hint)
     whole = np.full(len(units), np.abs(grid.buses.load_mw).sum())
     _refuse_columns(output, ~stated & (whole > 0) & (peak > TOTAL_RANGE[1] * whole), whole, "load")
 
@@ -58,7 +91,7 @@ def check_output(output: Profile, units: Integers, grid: Grid, *, dispatched: bo
     judged = (size > _SMALL_MW) & (peak > 0)
     small = judged & _looks_per_unit(peak, size)
     if small.sum() == judged.sum() or (len(output.mw) >= _WEEK and not dispatched):
-        _refuse_columns(output, small, size, "capacity")
+        _refuse_columns(output, small, size, "capacity", hint)
 
 
 def _looks_per_unit(peak: Floats, size_mw: Floats) -> Flags:
@@ -66,7 +99,9 @@ def _looks_per_unit(peak: Floats, size_mw: Floats) -> Flags:
     return (size_mw > _SMALL_MW) & (peak <= MOST_AVAILABLE * np.maximum(1, size_mw / 100))
 
 
-def _refuse_columns(profile: Profile, wrong: Flags, size_mw: Floats, what: str) -> None:
+def _refuse_columns(
+    profile: Profile, wrong: Flags, size_mw: Floats, what: str, hint: str = ""
+) -> None:
     if not wrong.any():
         return
     first = int(wrong.argmax())
@@ -76,7 +111,8 @@ def _refuse_columns(profile: Profile, wrong: Flags, size_mw: Floats, what: str) 
         profile,
         f"column {column.name!r} peaks at {column.max():,.6g} ({name_time(column.idxmax())}), "
         f"against {size_mw[first]:,.6g} MW of {what} in the case{others}. "
-        + _advice(too_large=column.max() > size_mw[first]),
+        + _advice(too_large=column.max() > size_mw[first])
+        + hint,
     )
 
 

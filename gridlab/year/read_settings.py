@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import Literal
 from zoneinfo import available_timezones
 
-from gridlab.errors import InputError
+from gridlab.problems import Problems
+
+ROLES = ("load", "available", "dispatch", "reactive_load")  # the settings that name a series
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -13,6 +15,7 @@ class SeriesSettings:
     """How to take a series. A file that needs a setting left at None is refused, naming it."""
 
     load_by: Literal["area", "bus", "system"] = "area"
+    available_in: Literal["mw", "percent", "per_unit"] | None = None  # of each unit's capacity
     ignore_columns: tuple[str, ...] = ()
     unlisted_load: Literal["refuse", "constant"] = "refuse"  # areas or buses with no column
     allow_gaps: bool = False
@@ -26,18 +29,20 @@ class SeriesSettings:
     sheet: str | None = None
 
     def __post_init__(self) -> None:
+        problems = Problems()
         if self.timezone is not None and self.timezone not in available_timezones():
-            raise InputError(
+            problems.add(
                 'year.timezone must be a name such as "Europe/Berlin", "America/Chicago" or '
                 f'"UTC", not {self.timezone!r}.'
             )
         try:
             "text".encode(self.encoding)
         except (LookupError, ValueError):
-            raise InputError(
+            problems.add(
                 'year.encoding must be a name such as "utf-8", "utf-16" or "cp1252", '
                 f"not {self.encoding!r}."
-            ) from None
+            )
+        problems.refuse()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,8 +52,8 @@ class YearSettings(SeriesSettings):
     load: Path
     available: Path | None = None
     dispatch: Path | None = None
+    reactive_load: Path | None = None  # Mvar by bus
 
     def files(self) -> dict[str, Path]:
         """The files that are given, by setting."""
-        files = {"load": self.load, "available": self.available, "dispatch": self.dispatch}
-        return {role: path for role, path in files.items() if path is not None}
+        return {role: path for role in ROLES if (path := getattr(self, role)) is not None}

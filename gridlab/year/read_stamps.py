@@ -33,11 +33,27 @@ _STAMP = re.compile(
     )?$""",
     re.VERBOSE | re.ASCII,
 )
+# A spreadsheet's day number, from 1954 to 2119, with a fraction or else a separate time of day.
+_SERIAL = re.compile(r"^(?P<day>[2-7]\d{4})(?:[.,](?P<fraction>\d+)|(?:[.,]0+)? (?P<clock>.+))?$")
+_SERIAL_EPOCH = pd.Timestamp("1899-12-30")
 
 
 def is_stamp(text: str) -> bool:
     """Whether text has the shape of a date, with or without a time."""
-    return bool(_STAMP.match(text.casefold()))
+    return bool(_STAMP.match(text.casefold()) or _SERIAL.match(text))
+
+
+def from_serials(text: pd.Series) -> pd.Series | None:
+    """The stamps as dates, if they are day numbers. Whole numbers alone might count anything."""
+    if not _SERIAL.match(text.iloc[0]):
+        return None
+    parts = text.str.extract(_SERIAL)
+    fraction = ("0." + parts["fraction"].fillna("0")).astype(float)
+    if not (fraction.any() or parts["clock"].notna().any()):
+        return None
+    _require(parts["day"].notna(), text, "is not a day number like the others")
+    time = _SERIAL_EPOCH + pd.to_timedelta(_number(parts["day"]) + fraction, "D").dt.round("min")
+    return time.dt.strftime("%Y-%m-%d ") + parts["clock"].fillna(time.dt.strftime("%H:%M"))
 
 
 def read_stamps(text: pd.Series, settings: SeriesSettings) -> pd.DatetimeIndex:

@@ -1,8 +1,9 @@
 """A year's hourly inputs, matched to one grid."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
+import numpy as np
 import pandas as pd
 
 from gridlab.grid.model import Floats, Integers
@@ -24,6 +25,8 @@ class Series:
     available_mw: Floats
     dispatched_units: Integers  # the same for `dispatch_mw`; empty if gridlab is to dispatch
     dispatch_mw: Floats
+    reactive_buses: Integers = field(default_factory=lambda: np.zeros(0, dtype=np.int64))
+    load_mvar: Floats | None = None  # at those buses; the others follow a power factor
     synthetic: bool = False
 
     def __len__(self) -> int:
@@ -36,4 +39,5 @@ class Series:
             load_mw=self.load_mw[hours],
             available_mw=self.available_mw[hours],
             dispatch_mw=self.dispatch_mw[hours],
+            load_mvar=None if self.load_mvar is None else self.load_mvar[hours],
         )

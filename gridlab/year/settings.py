@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from gridlab.errors import InputError
+from gridlab.problems import Problems
 
 _RANGES = {
     "load_power_factor": (0.5, 1.0),
@@ -46,23 +46,26 @@ class OperationSettings:
     remedy_out_of_band: bool = False
 
     def __post_init__(self) -> None:
+        problems = Problems()
         for name, (low, high) in _RANGES.items():
             value = getattr(self, name)
             if value is not None and not low <= value <= high:
-                raise InputError(f"operation.{name} must be from {low} to {high}, not {value}.")
+                problems.add(f"operation.{name} must be from {low} to {high}, not {value}.")
         for name, choices in _CHOICES.items():
             value = getattr(self, name)
             if value not in choices:
                 valid = " or ".join(map(repr, choices))
-                raise InputError(f"operation.{name} must be {valid}, not {value!r}.")
+                problems.add(f"operation.{name} must be {valid}, not {value!r}.")
+        problems.refuse()
 
     def assumptions(self) -> tuple[str, ...]:
         """The settings as sentences, for the summary and the report."""
         taken = {"must_take": "must be taken", "curtailable": "may be curtailed"}
         return (
-            "Each load keeps the power factor that it has in the case."
+            "A load with no series of Mvar keeps the power factor that it has in the case."
             if self.load_power_factor is None
-            else f"Every load has a lagging power factor of {self.load_power_factor:g}.",
+            else "A load with no series of Mvar has a lagging power factor of "
+            f"{self.load_power_factor:g}.",
             "Wind and utility PV have only the reactive range that the case gives them."
             if self.inverter_power_factor == 1
             else "Wind and utility PV with no reactive range in the case regulate voltage while "

@@ -59,6 +59,29 @@ def test_what_a_spreadsheet_does_to_times():
     assert time.equals(pd.date_range("2030-01-13", periods=3, freq="h"))
 
 
+@given(
+    start=st.dates(pd.Timestamp("1990").date(), pd.Timestamp("2060").date()),
+    minutes=st.sampled_from([15, 60]),
+    digits=st.integers(4, 11),
+    mark=st.sampled_from(".,"),
+)
+def test_a_spreadsheets_day_numbers(start, minutes, digits, mark):
+    time = pd.date_range(start, periods=96, freq=f"{minutes}min")
+    days = 36526 + (time - pd.Timestamp("2000-01-01")) / pd.Timedelta(days=1)  # as Excel counts
+    text = [f"{day:.{digits}f}".rstrip("0").rstrip(".").replace(".", mark) for day in days]
+    profile = read_profile(pd.DataFrame({"Zeit": text, "A": 1.0}), SeriesSettings())
+    assert profile.mw.index.equals(time[time.minute == 0])
+    assert f"{text[0]} is {start} 00:00" in profile.notes[-1]
+
+
+def test_whole_day_numbers_need_a_time_of_day():
+    split = pd.DataFrame({"date": [36526, 36526, 36527], "hour": [22, 23, 0], "A": 1.0})
+    time = read_profile(split, SeriesSettings()).mw.index
+    assert time.equals(pd.date_range("2000-01-01 22:00", periods=3, freq="h"))
+    with pytest.raises(InputError, match="bare number"):
+        read_profile(pd.DataFrame({"time": [36526, 36527], "A": 1.0}), SeriesSettings())
+
+
 def test_offsets_from_utc():
     written = ["12:00Z", "12:00 UTC", "17:30+05:30", "08:30-0330", "13:00 GMT+1"]
     time = stamps(*(f"2030-01-13 {clock}" for clock in written))

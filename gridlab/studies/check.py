@@ -1,0 +1,66 @@
+"""Find all that would stop a study, without running it."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TypeVar
+
+from gridlab.dynamics.faults import lines_of
+from gridlab.grid.model import Grid
+from gridlab.plan import assumptions, check_study
+from gridlab.problems import found_in
+from gridlab.reduction.budget import check_budget
+from gridlab.report.sweep import sweep_readiness
+from gridlab.report.text import study_summary
+from gridlab.steady.n1.listing import study_outages
+from gridlab.steady.user_target import FunctionTarget
+from gridlab.studies.file import Study
+from gridlab.studies.points import load_levels
+from gridlab.studies.source import Source
+from gridlab.study import LoadedCase, LoadedStudy, add_year, read_case
+from gridlab.year.prepare import prepare
+
+R = TypeVar("R")
+
+
+def readiness(source: Source) -> str:
+    """What the study holds and assumes, or one InputError with a line for each of its faults."""
+    problems, settings = source.problems, source.settings
+    case = read_case(source)
+    study = None if source.is_for_faults_only else add_year(source, case)
+    grid = case.grid if case else None
+    if study:
+        grid = (
+            _attempt(source, partial(prepare, study.grid, study.series, settings.operation)) or grid
+        )
+    for step in _settings_checks(settings, grid, study):
+        _attempt(source, step)
+    problems.refuse()
+    assert case
+    with found_in(source.label):
+        return _ready(study or case)
+
+
+def _attempt(source: Source, step: Callable[[], R]) -> R | None:
+    """Its faults are the settings'."""
+    return source.problems.attempt(found_in(source.label)(step))
+
+
+def _settings_checks(
+    settings: Study, grid: Grid | None, study: LoadedStudy | None
+) -> Iterator[Callable[[], object]]:
+    """Those that can be made with what was read."""
+    scan = settings.scan
+    yield from (partial(FunctionTarget.read, target) for target in scan.user_targets)
+    if study:
+        yield partial(check_budget, len(study.series), settings.reduction, scan.budget)
+    if grid:
+        yield partial(scan.stress().check, grid)
+        yield from (partial(study_outages, grid, [listed]) for listed in scan.outages)
+        yield from (partial(lines_of, grid, [name]) for name in settings.dynamics.lines)
+
+
+def _ready(study: LoadedCase) -> str:
+    if not isinstance(study, LoadedStudy):
+        return sweep_readiness(study, load_levels(study))
+    grid, targets = check_study(study)
+    return study_summary(study, targets, assumptions(study, grid))
