@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
 from typing import Any
 
 import dask
@@ -13,6 +14,7 @@ from prefect.futures import PrefectFuture
 from prefect_dask import DaskTaskRunner
 
 from gridlab.errors import RunError
+from gridlab.flows.artifacts import ProgressArtifact
 from gridlab.flows.runtime.workers import has_gpu_worker, require_fit_workers, training_device
 from gridlab.store.entries import Entry
 
@@ -44,6 +46,7 @@ class Work:
         entries: list[Entry] = []
         for done, future in enumerate(futures):
             progress.debug(title, extra={"count": (done, len(futures))})
+            self._progress.show(title, done, len(futures))
             try:
                 result = future.result()
             except (KilledWorker, NoWorkerError, NoValidWorkerError):
@@ -52,10 +55,15 @@ class Work:
                     "are in the store, and so is the log of a local cluster."
                 ) from None
             entries += result if isinstance(result, list) else [result]
+        self._progress.show(title, len(futures), len(futures))
         self.entries += entries
         cached = all(entry.seconds is None for entry in entries)
         self._say(f"{title}: {'cached' if cached else 'done'}.")
         return entries
+
+    @cached_property
+    def _progress(self) -> ProgressArtifact:
+        return ProgressArtifact()
 
     def _say(self, message: str) -> None:
         progress.info(message)

@@ -1,41 +1,63 @@
-"""A Prefect server on a free loopback port, with its run history in PREFECT_HOME."""
+"""A Prefect server with its run history in PREFECT_HOME.
+
+Given a host and a port, it serves the dashboard there and runs schedules. Otherwise it only
+records runs, on a free loopback port.
+"""
 
 import os
-import socket
+import sys
 import threading
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import uvicorn
 from filelock import FileLock
+from starlette.types import ASGIApp
 
+from gridlab.flows.runtime.dashboard import Listener
+from gridlab.flows.runtime.guard import CONTENT_POLICY, guarded
 from gridlab.flows.runtime.history import History
-from gridlab.flows.runtime.service import LOOPBACK, serve
+from gridlab.flows.runtime.service import serve
 
 _FLUSH_TIMEOUT_S = 5
 
+_RECORDING = {
+    "PREFECT_SERVER_UI_ENABLED": "false",
+    "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+    "PREFECT__SERVER_EPHEMERAL": "1",  # records runs, but schedules none
+}
+_SERVING = {
+    "PREFECT_SERVER_UI_API_URL": "/api",
+    "PREFECT_SERVER_UI_STATIC_DIRECTORY": "dashboard",  # or it is unpacked into site-packages
+    "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+    "PREFECT_SERVER_SERVICES_SCHEDULER_MAX_SCHEDULED_TIME": "P400D",  # to show next year's run
+}
+
 
 class PrefectServer:
-    def __init__(self, home: Path) -> None:
-        self._home = home
-        self._socket = socket.create_server((LOOPBACK, 0))
-        self._origin = f"http://{LOOPBACK}:{self._socket.getsockname()[1]}"
+    def __init__(self, home: Path, dashboard: Listener | None) -> None:
+        self._home, self._settings = home, _SERVING if dashboard else _RECORDING
+        wanted = dashboard or Listener()
+        self._socket = wanted.bind()
+        self._listener = replace(wanted, port=self._socket.getsockname()[1])
         config = uvicorn.Config(
-            "prefect.server.api.server:create_app",
+            self._app,
             factory=True,
             log_level="error",
             timeout_graceful_shutdown=1,
+            headers=[("Content-Security-Policy", CONTENT_POLICY)],
         )
         self._server = uvicorn.Server(config)
         self._thread = threading.Thread(target=self._server.run, args=[[self._socket]], daemon=True)
 
     def start(self) -> str:
         os.chdir(self._home)  # away from any prefect.toml or .env of the user's
+        origin = self._listener.origin()
         os.environ.update(
-            PREFECT_SERVER_CORS_ALLOWED_ORIGINS=self._origin,
-            PREFECT_SERVER_UI_ENABLED="false",
-            PREFECT_SERVER_REGISTER_BLOCKS_ON_START="false",
-            PREFECT__SERVER_EPHEMERAL="1",  # records runs, but schedules none
+            self._settings,
+            PREFECT_SERVER_CORS_ALLOWED_ORIGINS=origin,
+            PREFECT_UI_URL=origin,  # for the links in notifications
             PREFECT__SERVER_FINAL="1",
         )
         with FileLock(self._home / "lock"):  # two runs must not create the database at once
@@ -47,14 +69,21 @@ class PrefectServer:
                     raise RuntimeError("The server stopped while starting.")
                 time.sleep(0.05)
             history.confirm()
-        return f"{self._origin}/api"
+        return f"{origin}/api"
 
     def stop(self) -> None:
         if self._server.started:
             self._server.should_exit = True
             self._thread.join(_FLUSH_TIMEOUT_S)
 
+    def _app(self) -> ASGIApp:
+        from prefect.server.api.server import create_app  # which reads the settings made above
+
+        has_password = "PREFECT_SERVER_API_AUTH_STRING" in os.environ
+        return guarded(create_app(), None if has_password else {self._listener.host, "localhost"})
+
 
 if __name__ == "__main__":
-    server = PrefectServer(Path(os.environ["PREFECT_HOME"]))
+    listener = Listener(sys.argv[1], int(sys.argv[2])) if sys.argv[1:] else None
+    server = PrefectServer(Path(os.environ["PREFECT_HOME"]), listener)
     serve(server.start, server.stop)

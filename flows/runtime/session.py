@@ -11,11 +11,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gridlab.errors import InputError
+from gridlab.flows.runtime.dashboard import PASSWORD_VARIABLE, Listener, Notice
 from gridlab.flows.runtime.gpu import finds_gpu
 from gridlab.flows.runtime.service import LOOPBACK, Service
 
 if TYPE_CHECKING:
     from prefect_dask import DaskTaskRunner
+
+TAG = "gridlab"  # on every run, to tell it from others' on a shared server
+HEARTBEAT_S = 30  # the least that Prefect allows
 
 _ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"], "1"
@@ -24,39 +28,61 @@ _ONE_THREAD = dict.fromkeys(
 
 @contextmanager
 def session(
-    store: Path, *, scheduler: str | None, device: str, most_workers: int
+    store: Path,
+    *,
+    scheduler: str | None,
+    device: str,
+    most_workers: int,
+    dashboard: Listener | None = None,
 ) -> Iterator["DaskTaskRunner"]:
-    """Yield a task runner for flows. PREFECT_API_URL and `scheduler` name the user's own."""
+    """Yield a task runner for flows. PREFECT_API_URL and `scheduler` name the user's own.
+
+    Failing that, runs go to the server that serves the store, or else to one started here, which
+    serves the store itself if `dashboard` says where.
+    """
     if device == "cuda" and not scheduler and not finds_gpu():
         raise InputError("--device cuda needs a GPU, and PyTorch finds none. Use --device cpu.")
-    api_url = os.environ.get("PREFECT_API_URL")
+    notice = Notice(store)
+    api_url = os.environ.get("PREFECT_API_URL") or (None if dashboard else notice.api_url())
     _keep_loopback_from_proxies()
     _check_users_services(api_url, scheduler, device)
 
     with ExitStack() as stack:
-        server = None if api_url else stack.enter_context(start_server(store))
+        if dashboard:
+            stack.enter_context(notice.claimed())
+            dashboard.check()
+        server = None if api_url else stack.enter_context(start_server(store, dashboard))
         cluster = None if scheduler else stack.enter_context(start_cluster(store, most_workers))
 
-        from prefect.settings import PREFECT_API_URL, temporary_settings
-        from prefect_dask import DaskTaskRunner
+        from prefect import tags
+        from prefect.settings import (
+            PREFECT_API_URL,
+            PREFECT_FLOWS_HEARTBEAT_FREQUENCY,
+            temporary_settings,
+        )
 
         from gridlab.flows.runtime import workers
+        from gridlab.flows.runtime.task_runner import TaskRunner
 
         address = cluster.address() if cluster else str(scheduler)
         client = stack.enter_context(workers.connect(address))
         if cluster:
             workers.warm_up(client, find_gpu=device != "cpu")
         api_url = server.address() if server else api_url
-        stack.enter_context(temporary_settings({PREFECT_API_URL: api_url}))
+        settings = {PREFECT_API_URL: api_url, PREFECT_FLOWS_HEARTBEAT_FREQUENCY: HEARTBEAT_S}
+        stack.enter_context(temporary_settings(settings))
+        stack.enter_context(tags(TAG))
+        if dashboard:
+            notice.post(str(api_url))
         if server:
             stack.callback(workers.flush_run_history)
 
-        yield DaskTaskRunner(address=address)
+        yield TaskRunner(address=address)
         if server:
             client.run(workers.flush_run_history)
 
 
-def start_server(store: Path) -> Service:
+def start_server(store: Path, dashboard: Listener | None = None) -> Service:
     """None of the user's Prefect settings reach it: they may name another database."""
     home = store / "prefect"
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -64,9 +90,12 @@ def start_server(store: Path) -> Service:
     environment.update(
         _ONE_THREAD, PREFECT_HOME=str(home), PREFECT_SERVER_ANALYTICS_ENABLED="false"
     )
+    if login := os.environ.get(PASSWORD_VARIABLE):
+        environment["PREFECT_SERVER_API_AUTH_STRING"] = login
     return Service(
         "Prefect server",
         "gridlab.flows.runtime.server",
+        *([dashboard.host, str(dashboard.port)] if dashboard else []),
         log=store / "logs" / "server.log",
         environment=environment,
     )

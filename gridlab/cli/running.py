@@ -18,12 +18,16 @@ def flow_runner(
     store: Path, *, scheduler: str | None, device: str, most_workers: int
 ) -> Iterator["DaskTaskRunner"]:
     """Show progress, and yield a task runner. Import the flow inside the block."""
-    # Prefect keeps to the store and off the terminal, unless the user's settings say otherwise.
-    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    if not os.environ.get("PREFECT_API_URL"):
-        os.environ["PREFECT_HOME"] = str(store / "prefect")
+    settle_prefect(store, console_level="CRITICAL")
     with (
         show_progress(),
         session(store, scheduler=scheduler, device=device, most_workers=most_workers) as runner,
     ):
         yield runner
+
+
+def settle_prefect(store: Path, *, console_level: str) -> None:
+    """Before Prefect is imported: keep it to the store, unless the user has a server."""
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", console_level)
+    if not os.environ.get("PREFECT_API_URL"):
+        os.environ["PREFECT_HOME"] = str(store / "prefect")
