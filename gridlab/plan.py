@@ -10,7 +10,9 @@ from gridlab.errors import InputError
 from gridlab.grid.model import Grid
 from gridlab.reduction.budget import allowed_evaluations, check_budget
 from gridlab.reduction.settings import ReductionSettings
+from gridlab.report import REPORT_FILE
 from gridlab.report.outages import OUTAGE_FILES
+from gridlab.report.settings import ReportSettings
 from gridlab.report.tables import HOUR_COLUMNS, RESULT_FILES, target_columns
 from gridlab.report.worst import WORST_FILES
 from gridlab.steady.direction import Direction
@@ -46,6 +48,7 @@ class Plan:
     worst_hours: int
     direction: Direction  # of the worst hours' PV curves
     outages: tuple[ListedOutage, ...] | None  # to solve in every hour; empty for all, None for none
+    report: ReportSettings
     seed: int
     out: Path
     provenance: dict[str, Any]  # for the summary, as it is
@@ -84,7 +87,8 @@ def plan_scan(study: "LoadedStudy", *, store: Path, out: Path, seed: int = 0) ->
     """Check the study and the results folder, and put the inputs in the store."""
     grid, targets = check_study(study)
     settings, hours = study.settings, len(study.series)
-    check_destination(out, RESULT_FILES + WORST_FILES + OUTAGE_FILES * settings.scan.n_1)
+    outage_files = OUTAGE_FILES * settings.scan.n_1
+    check_destination(out, [*RESULT_FILES, *WORST_FILES, *outage_files, REPORT_FILE])
     opened = Store.open(store)
     size = hours_per_chunk(hours, len(grid.buses))
     chunks = [study.series[start : start + size] for start in range(0, hours, size)]
@@ -102,11 +106,12 @@ def plan_scan(study: "LoadedStudy", *, store: Path, out: Path, seed: int = 0) ->
         worst_hours=settings.scan.worst_hours,
         direction=settings.scan.stress(),
         outages=settings.scan.outages if settings.scan.n_1 else None,
+        report=settings.report,
         seed=seed,
         out=out.resolve(),
         provenance={
             "synthetic": study.series.synthetic,
-            "settings": settings.model_dump(mode="json"),
+            "settings": settings.model_dump(mode="json", exclude={"tsa", "service"}),
             "assumptions": assumptions(study, grid),
             "input_hashes": study.input_hashes,
         },

@@ -5,14 +5,17 @@ from datetime import UTC, datetime
 from itertools import chain
 
 import pandas as pd
+import pyarrow as pa
 
 from gridlab.plan import Plan
-from gridlab.report import summary, tables
+from gridlab.report import REPORT_FILE, summary, tables
 from gridlab.report.outages import outage_results
+from gridlab.report.page import report_html
+from gridlab.report.page.scan import BUSES_FILE
 from gridlab.store.case import case_tables
 from gridlab.store.entries import Entry
 from gridlab.store.files import Parts, Table
-from gridlab.store.results import Results, replace_results
+from gridlab.store.results import Results
 from gridlab.store.year import grid_from_tables
 from gridlab.tasks.stage import plain_task
 
@@ -40,10 +43,10 @@ def publish_results(
         "representatives.parquet": tables.representatives_table(hours, outcomes),
         "features.parquet": tables.features_table(outcomes),
         "remedies.parquet": tables.remedies_table([chunk.frame("remedies") for chunk in chunks]),
-        "worst_hours.parquet": (entry.table("worst_hours") for entry in explained),
-        "pv_curves.parquet": (entry.table("pv_curves") for entry in explained),
+        "worst_hours.parquet": pa.concat_tables(e.table("worst_hours") for e in explained),
+        "pv_curves.parquet": pa.concat_tables(e.table("pv_curves") for e in explained),
     }
-    findings = summary.findings(hours, outcomes, plan.worst_hours)
+    findings = summary.findings(hours, outcomes, plan.worst_hours, plan.report)
     if plan.outages is not None:
         grid, _ = grid_from_tables(plan.grid.tables())
         outage_files, findings["n_1"] = outage_results(grid, plan.outages, outages)
@@ -59,4 +62,11 @@ def publish_results(
         "stages": summary.stage_costs(used),
         "hours_per_chunk": plan.hours_per_chunk,
     }
-    return replace_results(plan.out, chain(files.items(), case_tables(plan.grid, chunks)), about)
+    shown = files | {BUSES_FILE: plan.grid.table("buses")}
+    page = report_html(about, lambda name: _frame(shown[name]))
+    written = chain(files.items(), case_tables(plan.grid, chunks), [(REPORT_FILE, page)])
+    return plan.grid.store.publish(plan.out, written, about)
+
+
+def _frame(table: Table) -> pd.DataFrame:
+    return table if isinstance(table, pd.DataFrame) else table.to_pandas()

@@ -9,13 +9,14 @@ import pandas as pd
 
 from gridlab.dynamics.settings import Integration
 from gridlab.dynamics.sweep import sweep
-from gridlab.report import summary
+from gridlab.report import REPORT_FILE, summary
+from gridlab.report.page import report_html
 from gridlab.report.sweep import faults_table, sweep_findings
 from gridlab.steady.power_flow import solve
 from gridlab.steady.problem import Slack
 from gridlab.store.entries import Entry
 from gridlab.store.files import Tables
-from gridlab.store.results import Results, replace_results
+from gridlab.store.results import Results
 from gridlab.store.sweep import (
     FAULTS_FILE,
     cases_from_table,
@@ -67,4 +68,5 @@ def publish_sweep(plan: SweepPlan, simulated: Sequence[Sequence[Entry]]) -> Resu
         "versions": summary.versions(),
         "stages": summary.stage_costs(list(chain(*simulated))),
     }
-    return replace_results(plan.out, chain([(FAULTS_FILE, table)], measurements), about)
+    files = {FAULTS_FILE: table, REPORT_FILE: report_html(about, lambda _: table)}
+    return plan.parts[0].system.store.publish(plan.out, chain(files.items(), measurements), about)

@@ -1,112 +1,75 @@
 """The paper's study as one page that opens offline."""
 
-from itertools import count
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
-from jinja2 import Environment, StrictUndefined
-from markupsafe import Markup
-from plotly import graph_objects as go
-from plotly.offline import get_plotlyjs
 
-from gridlab.report import paper_plots, paper_tables
+from gridlab.report import paper_plots as plots
+from gridlab.report import paper_tables as tables
+from gridlab.report.page.blocks import Section, bullets, heading, plot, render_page, table
+from gridlab.report.page.provenance import provenance_section, synthetic_warning
+from gridlab.report.page.words import listed
+from gridlab.reproduction.comparison import Comparison
 from gridlab.reproduction.outcome import Outcome
-
-_PAGE = """<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{{ study }}: the A-SFS study</title>
-<style>
-  body { font: 15px/1.5 system-ui, sans-serif; color: #222; max-width: 1080px; margin: 2em auto;
-         padding: 0 1em }
-  h2 { margin-top: 2em; border-bottom: 2px solid #222 }
-  h3 { margin: 1.8em 0 .2em }
-  table { border-collapse: collapse; margin: .8em 0; font-variant-numeric: tabular-nums }
-  th, td { padding: .25em .7em; border-bottom: 1px solid #ddd; text-align: right }
-  th, td { white-space: nowrap }
-  th[colspan] { text-align: center }
-  tbody th { text-align: left; font-weight: normal }
-</style>
-<script>{{ plotly }}</script>
-
-<h1>{{ study }}: the A-SFS study</h1>
-<p>Each method reduces {{ "{:,}".format(solved_hours) }} solved {{ "synthetic " if synthetic }}hours
-to M representatives. Every hour then takes its representative's value, and that estimate is scored
-against the exact scan. Figures are means ± standard deviations over seeds
-{{ comparisons[0].design.seeds | join(", ") }}; tsam draws no random number and runs once.</p>
-{% if cuts %}
-<p>Cut to save time, and restored by <code>--full</code>:</p>
-<ul>{% for cut in cuts %}<li>{{ cut }}</li>{% endfor %}</ul>
-{% endif %}
-
-{% for comparison in comparisons %}
-{% set best = comparison.best() %}
-{% set years = profiles[profiles["target"] == comparison.target] %}
-<h2>{{ comparison.target }}</h2>
-
-<h3>Each method at its best M</h3>
-<p>As in the paper, the best M is picked on the year that is scored. Evaluations are the exact
-values that a method needs: its representatives, and the random sample if it learns from one. The
-last two columns are the MAPE of the lowest tenth of hours, and the share of the lowest hundredth
-that is among those evaluations.</p>
-{{ tables.best_table(best) | table }}
-{% if best["unscored_hours"].max() %}
-<p>Up to {{ best["unscored_hours"].max() | round | int }} hours are not scored, because the target
-failed in them or in their representative.</p>
-{% endif %}
-<p>A-SFS at its best M, seed by seed:</p>
-{{ tables.seed_table(comparison) | table }}
-
-<h3>At the same M</h3>
-{{ tables.fixed_table(comparison) | table }}
-{{ plots.error_by_count(comparison) | plot }}
-
-<h3>The estimated year: A-SFS and the best benchmark, seed {{ design.first_seed }}</h3>
-{{ plots.year_profiles(years) | plot }}
-{{ plots.rank_scatter(years) | plot }}
-
-<h3>MAPE (%) by quantile band, at the best M</h3>
-{{ tables.band_table(comparison) | table }}
-{{ plots.error_by_band(comparison) | plot }}
-
-<h3>The weight of the pairwise loss</h3>
-<p>{{ tables.ablation_sentence(comparison) }} The plots are means over
-M = {{ design.counts | join(", ") }} with seed {{ comparison.design.swept_seeds | join(", ") }};
-the dashed line is λ_pair = 0.</p>
-{{ plots.pair_weight_sweep(comparison) | plot }}
-{% endfor %}
-
-<h2>Assumptions</h2>
-<ul>{% for assumption in assumptions %}<li>{{ assumption }}</li>{% endfor %}</ul>
-<p>gridlab {{ versions.gridlab }}, tsam {{ versions.tsam }}, trained on {{ device }}.</p>
-</html>
-"""
 
 
 def paper_page(outcome: Outcome, summary: dict[str, Any]) -> str:
-    """Whatever comes from the summary is escaped, so a user's names stay text."""
-    numbers = count()
+    profiles = dict(list(outcome.profiles.groupby("target")))
+    sections = [
+        Section("The study", _introduction(outcome.comparisons[0], summary)),
+        *(Section(c.target, _comparison(c, profiles[c.target])) for c in outcome.comparisons),
+        provenance_section(summary),
+    ]
+    title = f"{summary['study']}: the A-SFS study"
+    return render_page(title, sections, warning=synthetic_warning(summary))
 
-    def plot(figure: go.Figure) -> Markup:
-        html = figure.to_html(
-            full_html=False,
-            include_plotlyjs=False,
-            div_id=f"plot-{next(numbers)}",
-            config={"displaylogo": False, "showSendToCloud": False},  # results stay on the machine
-        )
-        return Markup(html)
 
-    def table(cells: pd.DataFrame) -> Markup:
-        return Markup(cells.to_html(border=0))
-
-    environment = Environment(autoescape=True, undefined=StrictUndefined)
-    environment.filters.update(plot=plot, table=table)
-    return environment.from_string(_PAGE).render(
-        summary,
-        comparisons=outcome.comparisons,
-        profiles=outcome.profiles,
-        plots=paper_plots,
-        tables=paper_tables,
-        plotly=Markup(get_plotlyjs()),
+def _introduction(first: Comparison, summary: dict[str, Any]) -> Iterator[str]:
+    yield (
+        f"Each method reduces {summary['solved_hours']:,} solved hours to M representatives. Every "
+        "hour then takes its representative's value, and that estimate is scored against the exact "
+        f"scan. Figures are means ± standard deviations over seeds {listed(first.design.seeds)}; "
+        "tsam draws no random number and runs once."
     )
+    if summary["cuts"]:
+        yield "Cut to save time, and restored by --full:"
+        yield bullets(summary["cuts"])
+
+
+def _comparison(comparison: Comparison, profiles: pd.DataFrame) -> Iterator[str]:
+    best, design = comparison.best(), comparison.design
+    yield heading("Each method at its best M")
+    yield (
+        "As in the paper, the best M is picked on the year that is scored. Evaluations are the "
+        "exact values that a method needs: its representatives, and the random sample if it learns "
+        "from one. The last two columns are the MAPE of the lowest tenth of hours, and the share "
+        "of the lowest hundredth that is among those evaluations."
+    )
+    yield table(tables.best_table(best), index=True)
+    if unscored := best["unscored_hours"].max():
+        yield (
+            f"Up to {unscored:.0f} hours are not scored, because the target failed in them or in "
+            "their representative."
+        )
+    yield table(tables.seed_table(comparison), "A-SFS at its best M, seed by seed", index=True)
+
+    yield heading("At the same M")
+    yield table(tables.fixed_table(comparison), index=True)
+    yield plot(plots.error_by_count(comparison))
+
+    yield heading(f"The estimated year: A-SFS and the best benchmark, seed {design.first_seed}")
+    yield plot(plots.year_profiles(profiles))
+    yield plot(plots.rank_scatter(profiles))
+
+    yield heading("MAPE (%) by quantile band, at the best M")
+    yield table(tables.band_table(comparison), index=True)
+    yield plot(plots.error_by_band(comparison))
+
+    yield heading("The weight of the pairwise loss")
+    yield (
+        f"{tables.ablation_sentence(comparison)} The plots are means over "
+        f"M = {', '.join(map(str, design.counts))} with seed {listed(design.swept_seeds)}; the "
+        "dashed line is λ_pair = 0."
+    )
+    yield plot(plots.pair_weight_sweep(comparison))

@@ -4,6 +4,7 @@ import pandas as pd
 from plotly import graph_objects as go
 from plotly.subplots import make_subplots
 
+from gridlab.report.page.charts import styled
 from gridlab.report.paper_tables import BAND_NAMES
 from gridlab.reproduction.comparison import Comparison
 from gridlab.reproduction.design import Method
@@ -18,6 +19,7 @@ _COLOURS: dict[str, str] = {
     Method.CONSTANT: "#999999",
 }
 _ERRORS = {"mape_percent": "MAPE (%)", "spearman": "Spearman"}
+_AXES = {"load_margin": "Load margin (fraction of load)", "sigma_min": "σmin (p.u.)"}
 _WINDOW = pd.Timedelta(days=7)  # either side of the worst hour
 
 
@@ -92,7 +94,7 @@ def year_profiles(profiles: pd.DataFrame) -> go.Figure:
     ]
     menu = {"type": "buttons", "direction": "right", "x": 1, "y": -0.08, "buttons": buttons}
     figure.update_xaxes(range=spans["Around the worst hour"])
-    figure.update_yaxes(title_text=profiles["target"].iloc[0], matches="y")
+    figure.update_yaxes(title_text=_AXES[profiles["target"].iloc[0]], matches="y")
     return _styled(figure.update_layout(updatemenus=[menu]), height=600)
 
 
@@ -139,9 +141,5 @@ def _by_method(profiles: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 
 def _styled(figure: go.Figure, height: int = 430) -> go.Figure:
-    return figure.update_layout(
-        template="plotly_white",
-        height=height,
-        margin={"l": 60, "r": 20, "t": 85, "b": 50},
-        legend={"orientation": "h", "x": 0, "y": 1.05, "yanchor": "bottom"},
-    )
+    """With room for the legend above the subplots' titles."""
+    return styled(figure, height).update_layout(margin_t=70, legend_y=1.05)

@@ -10,15 +10,20 @@ import pandas as pd
 
 from gridlab import __version__
 from gridlab.reduction.summary import target_metrics
+from gridlab.report.criterion import criterion_counts
+from gridlab.report.settings import ReportSettings
 from gridlab.report.tables import Outcome
 from gridlab.report.worst import worst_times
+from gridlab.steady.targets import LoadMargin
 from gridlab.store.entries import Entry
 
 _LIBRARIES = ("numpy", "scipy", "numba", "pandas", "pyarrow", "highspy", "torch", "prefect", "dask")
 _TOP_FEATURES = 10
 
 
-def findings(hours: pd.DataFrame, outcomes: Sequence[Outcome], worst: int) -> dict[str, Any]:
+def findings(
+    hours: pd.DataFrame, outcomes: Sequence[Outcome], worst: int, settings: ReportSettings
+) -> dict[str, Any]:
     """From the table of hours, as it is written."""
     statuses = hours["status"].value_counts()
     return {
@@ -30,7 +35,7 @@ def findings(hours: pd.DataFrame, outcomes: Sequence[Outcome], worst: int) -> di
             "in_band": int(hours["in_band"].sum()),
             "overloaded": int((hours["overload_mw"] > 0).sum()),
         },
-        "targets": {o.target.name: _target_findings(hours, o, worst) for o in outcomes},
+        "targets": {o.target.name: _target_findings(hours, o, worst, settings) for o in outcomes},
         "metrics": {o.target.name: target_metrics(o.estimates, o.members) for o in outcomes},
     }
 
@@ -54,7 +59,9 @@ def versions() -> dict[str, str]:
     return {"gridlab": __version__, "python": platform.python_version(), **libraries}
 
 
-def _target_findings(hours: pd.DataFrame, outcome: Outcome, worst: int) -> dict[str, Any]:
+def _target_findings(
+    hours: pd.DataFrame, outcome: Outcome, worst: int, settings: ReportSettings
+) -> dict[str, Any]:
     target, name = outcome.target, outcome.target.name
     by_time = hours.set_index("time")
     columns = {name: "value", **{f"{name}_{detail}": detail for detail in target.details}}
@@ -65,8 +72,10 @@ def _target_findings(hours: pd.DataFrame, outcome: Outcome, worst: int) -> dict[
     estimated = by_time[name].notna() & ~by_time[f"{name}_exact"]
     half_width = (by_time[f"{name}_high"] - by_time[f"{name}_low"]).dropna() / 2
     reasons = by_time.loc[by_time["status"] != "infeasible", f"{name}_reason"]
+    is_margin = isinstance(target, LoadMargin)
     return {
         **target.terms(),
+        **({"criterion": criterion_counts(hours, name, settings)} if is_margin else {}),
         "worst": target.worst,
         "estimated_hours": int(estimated.sum()),
         "median_interval_half_width": float(half_width.median()) if len(half_width) else None,

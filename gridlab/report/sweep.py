@@ -10,7 +10,7 @@ from gridlab.dynamics.measurements import AFTER_S, BEFORE_S, DURING, QUANTITIES
 from gridlab.dynamics.results import OUTCOMES
 from gridlab.dynamics.sweep import count_outcomes
 from gridlab.errors import InputError
-from gridlab.report.text import aligned
+from gridlab.report.text import aligned, results_line
 from gridlab.studies.points import PointSet
 from gridlab.study import LoadedCase
 from gridlab.sweep_plan import SweepPart, check_size, count_cases
@@ -73,7 +73,7 @@ def sweep_summary(summary: dict[str, Any], folder: Path) -> str:
             *aligned(rows),
             *failures,
             *_assumptions(summary["assumptions"]),
-            f"Results are in {folder}",
+            results_line(folder),
         ]
     )
 

@@ -21,6 +21,7 @@ HOUR_COLUMNS = (
     *("overload_mw", "overloaded_branches", "max_loading_percent"),
     *("remedied_vm_min_pu", "remedied_vm_max_pu"),
 )
+ESTIMATED_INSECURE = "estimated to be insecure"  # the reason that such an hour has no value
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ def _target_hours(outcome: Outcome, time: pd.Index) -> pd.DataFrame:
     low, high = (estimates[end] * target.sign for end in ("low", "high")[:: target.sign])
     reason = labels["reason"].mask(~time.isin(outcome.estimates.index), "the hour is infeasible")
     insecure = estimates["insecure"].eq(True)
-    reason = reason.mask(insecure & reason.isna(), "estimated to be insecure")
+    reason = reason.mask(insecure & reason.isna(), ESTIMATED_INSECURE)
     reason = reason.mask(value.isna() & reason.isna(), "estimated from hours that have no value")
     evaluated = time.isin(outcome.labels.index)
     columns = [

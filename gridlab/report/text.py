@@ -5,6 +5,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from gridlab.report import REPORT_FILE
 from gridlab.report.outages import outage_lines
 from gridlab.steady.targets import Target
 from gridlab.study import LoadedStudy
@@ -73,7 +74,11 @@ def scan_summary(summary: dict[str, Any], folder: Path) -> str:
         lines += ["", *_target_lines(name, found, summary["metrics"][name], in_full=place == 0)]
     if "n_1" in summary:
         lines += ["", *outage_lines(summary["n_1"])]
-    return "\n".join([*lines, "", f"Results, with every assumption, are in {folder}"])
+    return "\n".join([*lines, "", results_line(folder)])
+
+
+def results_line(folder: Path) -> str:
+    return f"Results are in {folder}. Open {folder / REPORT_FILE}"
 
 
 def _target_lines(
@@ -85,6 +90,8 @@ def _target_lines(
         f"{title}: {metrics['exact_evaluations']:,} hours evaluated exactly, "
         f"{found['estimated_hours']:,} estimated"
     )
+    if "criterion" in found:
+        yield f"  {_criterion(found['criterion'])}"
     if (half_width := found["median_interval_half_width"]) is not None:
         yield (
             f"  Expected error over the year {_percent(metrics['expected_mape_percent'])}; "
@@ -104,6 +111,17 @@ def _target_lines(
     columns = [c for c in worst[0] if c not in hidden and any(h[c] is not None for h in worst)]
     rows = [[_clock(hour["time"]), *(_cell(hour[c]) for c in columns)] for hour in worst]
     yield from aligned([["time", *columns], *rows], indent=4)
+
+
+def _criterion(counts: dict[str, float]) -> str:
+    text = f"Hours under the {counts['margin_percent']:g}% criterion: {counts['hours_under']:,}"
+    if estimated := counts["hours_under_estimated"]:
+        text += f" ({estimated:,} of them estimated)"
+    if perhaps := counts["hours_perhaps_under"]:
+        text += f", and {perhaps:,} more could be"
+    if without := counts["hours_with_no_margin"]:
+        text += f"; with no margin at all: {without:,}"
+    return text
 
 
 def _representation(metrics: dict[str, Any]) -> str:

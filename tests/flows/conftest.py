@@ -28,6 +28,11 @@ class Scanned:
         self.representatives = pd.read_parquet(self.out / "representatives.parquet")
 
     @property
+    def tables(self):
+        """Each table's checksum. The report states when it was made, so it differs between runs."""
+        return {name: sha for name, sha in self.summary["files"].items() if name != "report.html"}
+
+    @property
     def computed(self):
         """How many entries each stage had to compute, for the stages that computed any."""
         return {name: s["computed"] for name, s in self.summary["stages"].items() if s["computed"]}

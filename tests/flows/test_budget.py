@@ -47,7 +47,7 @@ def test_what_is_cached_changes_no_result(scanner, budgeted, again):
     after_a_full_scan = scanner.scan(again, "--budget", BUDGET)
 
     assert "label_hours" not in after_a_full_scan.computed
-    assert after_a_full_scan.summary["files"] == budgeted.summary["files"]
+    assert after_a_full_scan.tables == budgeted.tables
 
 
 def test_a_full_scan_pays_only_for_the_other_hours(scanner, budgeted, first, tmp_path):

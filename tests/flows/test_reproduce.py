@@ -68,7 +68,7 @@ def test_scores_are_those_of_copying_the_closed_form_margin(reproduced):
 def test_the_page_needs_no_network_and_keeps_names_as_text(reproduced):
     page = (reproduced[0] / "paper" / "report.html").read_text(encoding="utf-8")
     assert "<h1>a &amp; b&#39;s: " in page
-    assert len(re.findall(r'<div id="plot-\d+"', page)) == 5
+    assert page.count('<div class="plot"') == 5
     assert not re.search(r"^\s*<(script|link)[^>]*(src|href)=", page, re.MULTILINE)
 
 
@@ -80,4 +80,5 @@ def test_the_study_reuses_the_scan_and_resumes_with_the_same_result(services, re
     resumed, _ = reproduce(services, folder)
 
     assert computed(resumed) == {"sweep_pair_weight": 1}
-    assert resumed["files"] == whole["files"]
+    for name in ("scores.parquet", "profiles.parquet"):
+        assert resumed["files"][name] == whole["files"][name]

@@ -82,7 +82,7 @@ def test_every_column_is_kept_from_user_targets(first):
 
 def test_every_result_states_its_format(first):
     assert first.summary["gridlab_format"] == 1
-    for name in first.summary["files"]:
+    for name in first.tables:
         assert pq.read_schema(first.out / name).metadata[b"gridlab_format"] == b"1"
 
 
@@ -98,7 +98,7 @@ def test_a_rerun_computes_nothing(scanner, first, again):
 
     assert first.computed["operate_hours"] == 4
     assert second.computed == {}
-    assert second.summary["files"] == first.summary["files"]
+    assert second.tables == first.tables
     assert (again / "out" / "notes.txt").read_text() == "mine"
 
 
@@ -140,7 +140,7 @@ def test_damaged_files_are_computed_again(scanner, first, again):
     second = scanner.scan(again)
 
     assert second.computed == {"operate_hours": 1, "label_hours": 1, "rank_features": 1}
-    assert second.summary["files"] == first.summary["files"]
+    assert second.tables == first.tables
 
 
 def test_a_failure_during_the_run_keeps_the_earlier_results(services, first, again):

@@ -92,7 +92,7 @@ def test_clearing_times_under_a_budget_and_faults_in_the_representative_hours(sc
     )
     share = (1 - by_hour["label"].mean()) @ by_hour["weight"].first() / 240
     assert 0 < results.summary["faults"]["unstable_share"] == pytest.approx(share)
-    assert list(results.summary["files"]) == ["faults.parquet"]
+    assert list(results.summary["files"]) == ["faults.parquet", "report.html"]
 
     assert_refused(gridlab("sweep", study, "--hours", scan.out, "--out", scan.out), "holds a scan")
     study.write_text(study.read_text().replace("[year]", 'out_of_service = ["4-5"]\n[year]'))

@@ -3,6 +3,7 @@
 Every `str` is escaped on its way in, so a user's names stay text. Only `Markup` is taken as HTML.
 """
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -24,7 +25,8 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_FIGURE = re.compile(r"(?:[-+−≥≤~ ]*\d[\d,.e+-]*%?(?: ± [\d.]+%?)?|-)")
+_FIGURE = re.compile(r"(?:[-+−≥≤≈ ]*\d[\d,.e+-]*%?(?: ± [\d.]+%?)?|-)")
+_SHORT = 22  # characters, which is a time with its offset; such a cell is kept on one line
 
 
 @dataclass(frozen=True)
@@ -62,18 +64,23 @@ def heading(text: str) -> Markup:
     return Markup("<h3>{}</h3>").format(text)
 
 
+def notice(text: str) -> Markup:
+    """A paragraph that the reader must not miss."""
+    return Markup('<p class="notice">{}</p>').format(text)
+
+
 def bullets(items: Iterable[str]) -> Markup:
     return Markup("<ul>{}</ul>").format(Markup().join(map(Markup("<li>{}</li>").format, items)))
 
 
-def side_by_side(*blocks: Markup) -> Markup:
-    """Two to a row, or three if they fill such rows."""
-    columns = 3 if len(blocks) % 3 == 0 else 2
+def side_by_side(*blocks: Markup, columns: Literal[2, 3] = 2) -> Markup:
     return Markup('<div class="columns-{}">{}</div>').format(columns, Markup().join(blocks))
 
 
 def cards(findings: Sequence[Card]) -> Markup:
-    return _render("cards.html", cards=findings)
+    """In rows of even length."""
+    rows = math.ceil(len(findings) / (5 if len(findings) == 5 else 4))
+    return _render("cards.html", cards=findings, across=math.ceil(len(findings) / rows))
 
 
 def table(cells: pd.DataFrame, caption: str = "", *, index: bool = False) -> Markup:
@@ -82,7 +89,7 @@ def table(cells: pd.DataFrame, caption: str = "", *, index: bool = False) -> Mar
     columns = [cells.iloc[:, k].fillna("-").astype(str).tolist() for k in range(len(names))]
     if index:
         names, columns = [cells.index.name or "", *names], [list(map(str, cells.index)), *columns]
-    kinds = ["figures" if all(map(_FIGURE.fullmatch, column)) else "words" for column in columns]
+    kinds = list(map(_kind, columns))
     rows = list(zip(*columns, strict=True))
     return _render("table.html", caption=caption, names=names, kinds=kinds, rows=rows)
 
@@ -97,6 +104,12 @@ def plot(figure: go.Figure, caption: str = "", *, title: str = "") -> Markup:
         caption=caption,
         title=title,
     )
+
+
+def _kind(column: list[str]) -> str:
+    if all(map(_FIGURE.fullmatch, column)):
+        return "figures"
+    return "words short" if max(map(len, column)) <= _SHORT else "words"
 
 
 def _render(template: str, **values: Any) -> Markup:

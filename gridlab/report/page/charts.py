@@ -60,9 +60,17 @@ def label(name: object) -> str:
 def ranked_bars(
     names: Sequence[object], bars: Sequence[go.Bar], *, x: str, **layout: Any
 ) -> go.Figure:
-    """Horizontal bars with the first name on top. Each of `bars` has an `x` for every name."""
+    """Stacked bars with the first name on top. Each of `bars` has an `x` for every name."""
     shown = [label(name) for name in names]
     traces = [bar.update(y=shown, orientation="h") for bar in bars]
-    rows = {"type": "category", "autorange": "reversed", "ticks": "", "dtick": 1, "showgrid": False}
+    rows = {
+        "type": "category",
+        "autorange": "reversed",
+        "ticks": "",
+        "ticklabelstandoff": 4,
+        "dtick": 1,
+        "showgrid": False,
+    }
     height = 90 + 20 * len(names) + 24 * (len(bars) > 1)
-    return chart(traces, x=x, y="", height=height, yaxis=rows, legend_traceorder="normal", **layout)
+    stacked = {"barmode": "stack", "legend_traceorder": "normal"}
+    return chart(traces, x=x, y="", height=height, yaxis=rows, **stacked, **layout)

@@ -1,0 +1,93 @@
+"""A scan's headline figures. None is shown as good while any hour is in doubt."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from gridlab.report.criterion import Standing, criterion_counts
+from gridlab.report.page.blocks import Card, Tone
+from gridlab.report.page.target import TargetYear
+from gridlab.report.page.words import clock, counted, percent, plural
+
+
+def unsolved(hours: pd.DataFrame, remedies: pd.DataFrame) -> Card:
+    infeasible = int((hours["status"] == "infeasible").sum())
+    remedied = remedies.loc[remedies["cause"] == "no_solution", "time"].nunique()
+    total = infeasible + remedied
+    return Card(
+        f"{total:,}",
+        f"{plural(total, 'hour')} did not solve as scheduled",
+        f"{infeasible:,} infeasible; {remedied:,} solved after remedies" if total else "",
+        "bad" if infeasible else "warning" if remedied else "good",
+    )
+
+
+def criteria(years: Sequence[TargetYear]) -> Iterator[Card]:
+    yield from (_criterion(year) for year in years if year.is_margin)
+    if not any(year.is_margin for year in years):
+        advice = "Add load_margin to the scan's targets."
+        yield Card("Not scanned", "hours under the margin criterion", advice, "warning")
+
+
+def worst_value(year: TargetYear) -> Card:
+    meaning = f"{year.found['worst']} {year.quantity.words}"
+    if year.exact_worst_first.empty:
+        return Card("None", meaning, "No hour has an exact value.", "bad")
+    time = year.exact_worst_first[0]
+    if year.count(Standing.ESTIMATED, Standing.ESTIMATED_INSECURE):
+        meaning += " of the hours evaluated"
+    elif year.value.hasnans:
+        meaning += " of the hours that have one"
+    unit = {"%": "%", "own units": ""}.get(year.quantity.unit, f" {year.quantity.unit}")
+    return Card(
+        year.cell(time) + unit, meaning, clock(time), "bad" if year.under[time] else "plain"
+    )
+
+
+def outside_band(hours: pd.DataFrame, band: dict[str, Any]) -> Card:
+    solved = hours[hours["status"] != "infeasible"]
+    outside = len(solved) - int(solved["in_band"].sum())
+    limits = f"{band['vm_min_pu']:.2f} to {band['vm_max_pu']:.2f} p.u."
+    if solved.empty:
+        return Card("-", f"hours outside {limits}", "No hour solved.", "bad")
+    low, high = solved.loc[solved["vm_min_pu"].idxmin()], solved.loc[solved["vm_max_pu"].idxmax()]
+    return Card(
+        f"{outside:,}",
+        f"solved {plural(outside, 'hour')} outside {limits}",
+        f"From {low['vm_min_pu']:.3f} p.u. at bus {low['vm_min_bus']} "
+        f"to {high['vm_max_pu']:.3f} at bus {high['vm_max_bus']}",
+        "warning" if outside else "good" if len(solved) == len(hours) else "plain",
+    )
+
+
+def _criterion(year: TargetYear) -> Card:
+    """Hours with no margin count too, or an hour past collapse would improve the figure."""
+    counts = criterion_counts(year.hours, year.name, year.settings)
+    under, estimated = int(counts["hours_under"]), int(counts["hours_under_estimated"])
+    total = under + int(counts["hours_with_no_margin"])
+    criterion = f"{counts['margin_percent']:g}%"
+    parts = {
+        f"under {criterion}": under - estimated,
+        "estimated under": estimated,
+        "insecure": year.count(Standing.INSECURE),
+        "estimated insecure": year.count(Standing.ESTIMATED_INSECURE),
+        "infeasible": year.count(Standing.INFEASIBLE),
+        "with no value": year.count(Standing.FAILED),
+    }
+    guessed = year.count(Standing.ESTIMATED, Standing.ESTIMATED_INSECURE)
+    detail = [f"{percent(total / len(year.hours))} of the hours."]
+    if total > under - estimated or (total and guessed):
+        detail.append("; ".join(f"{n:,} {what}" for what, n in parts.items() if n) + ".")
+    if perhaps := int(counts["hours_perhaps_under"]):
+        detail.append(f"{perhaps:,} more could be under, by their intervals.")
+    elif guessed:
+        detail.append(f"{counted(guessed, 'hour')} estimated.")
+    meaning = f"{plural(total, 'hour')} with {year.quantity.words} under {criterion}"
+    tone: Tone = "bad" if total else "warning" if guessed else "good"
+    return Card(
+        f"{'≈ ' * bool(guessed)}{total:,}",
+        meaning + ", or with none" * (total > under),
+        " ".join(detail),
+        tone,
+    )

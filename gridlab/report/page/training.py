@@ -1,0 +1,81 @@
+"""How a classifier was trained: its losses, ω, and what became of its features."""
+
+from collections.abc import Iterator
+from itertools import cycle
+from typing import Any
+
+import pandas as pd
+from markupsafe import Markup
+from plotly import graph_objects as go
+
+from gridlab.report.page.blocks import heading, plot, side_by_side
+from gridlab.report.page.charts import COLOURS, DASHES, chart, label
+
+_SYMBOLS = {1: ("stable", "circle-open"), 0: ("unstable", "x")}
+
+
+def training_curves(history: pd.DataFrame) -> Iterator[str]:
+    if history.empty:
+        return
+    plots = [plot(_by_epoch(history, "loss", y="Loss", yaxis_rangemode="tozero"), title="Loss")]
+    if history["omega"].notna().any():
+        figure = _by_epoch(history, "omega", y="ω (0 to 1)", yaxis_range=[-0.02, 1.02])
+        caption = "At 0 the update aligns the topologies as wholes, and at 1 class by class."
+        plots.append(plot(figure, caption, title="ω in the adversarial update"))
+    yield side_by_side(*plots)
+
+
+def feature_space(points: pd.DataFrame) -> Iterator[str]:
+    if points.empty:
+        return
+    yield heading("The feature space")
+    yield (
+        "The first two principal components of the network's features, for a sample of faults. "
+        "Training should part stable from unstable, and bring the topologies together."
+    )
+    colours = dict(zip(points["topology"].unique(), cycle(COLOURS)))
+    stages = {stage: points[points["stage"] == stage] for stage in ("before", "after")}
+    yield side_by_side(
+        *(_stage(stage, rows, colours) for stage, rows in stages.items() if len(rows))
+    )
+
+
+def _by_epoch(history: pd.DataFrame, column: str, *, y: str, **layout: Any) -> go.Figure:
+    """A run has the same colour in every plot."""
+    runs = history.groupby(["topology", "attempt", "method"], sort=False, observed=True)
+    several = history["attempt"].nunique() > 1
+    lines = [
+        go.Scatter(
+            x=epochs["epoch"],
+            y=epochs[column],
+            name=label(f"{topology}, {method}" + f", attempt {attempt}" * several),
+            line={"color": colour, "dash": dash},
+        )
+        for ((topology, attempt, method), epochs), colour, dash in zip(
+            runs, cycle(COLOURS), cycle(DASHES)
+        )
+        if epochs[column].notna().any()
+    ]
+    return chart(lines, x="Epoch", y=y, showlegend=True, **layout)
+
+
+def _stage(stage: str, points: pd.DataFrame, colours: dict[str, str]) -> Markup:
+    dots = [
+        go.Scatter(
+            x=rows["x"],
+            y=rows["y"],
+            name=f"{label(topology)}, {_SYMBOLS[stable][0]}",
+            mode="markers",
+            marker={
+                "color": colours[topology],
+                "symbol": _SYMBOLS[stable][1],
+                "size": 5,
+                "opacity": 0.6,
+            },
+            hoverinfo="skip",
+        )
+        for (topology, stable), rows in points.groupby(["topology", "label"], observed=True)
+    ]
+    x, y = "First component (no unit)", "Second component (no unit)"
+    figure = chart(dots, x=x, y=y, height=400, showlegend=True, legend_itemsizing="constant")
+    return plot(figure, title=f"{stage.capitalize()} training")

@@ -1,0 +1,94 @@
+"""Where the grid is weak: the buses and outages behind the hours that fall short."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+from markupsafe import Markup
+from plotly import graph_objects as go
+
+from gridlab.report.criterion import Standing
+from gridlab.report.page.blocks import Card, heading, plot, side_by_side
+from gridlab.report.page.charts import AMBER, GREY, INK, RED, ranked_bars
+from gridlab.report.page.target import TargetYear
+from gridlab.report.page.words import counted
+
+_SHOWN = 10
+_WORST_SHARE, _LEAST_HOURS = 0.01, 10  # what is counted where no hour is under the criterion
+
+
+def bus_names(buses: pd.DataFrame) -> dict[int, str]:
+    """Each bus's number, with its name where that says more."""
+    pairs = zip(buses["number"], buses["name"], strict=True)
+    return {bus: f"{bus} {name}" if name not in ("", str(bus)) else str(bus) for bus, name in pairs}
+
+
+def weakest_bus(year: TargetYear, buses: dict[int, str]) -> Iterator[Card]:
+    weak, which = _weak_buses(year)
+    if len(weak):
+        first = weak.str[0].value_counts()
+        bus, _, name = buses[first.index[0]].partition(" ")
+        meaning = f"({name}) " * bool(name) + "is most often the weakest"
+        yield Card(f"Bus {bus}", meaning, f"In {first.iloc[0]:,} of {which}")
+
+
+def weak_places(years: Sequence[TargetYear], buses: dict[int, str]) -> Iterator[str]:
+    plots = [figure for year in years for figure in (*_buses(year, buses), *_outages(year))]
+    if plots:
+        yield heading("Where the grid is weak")
+        yield (
+            "For a margin, the weak buses are the five whose voltage falls fastest at the end of "
+            "the PV curve. Only hours that were evaluated exactly are counted."
+        )
+        yield side_by_side(*plots)
+
+
+def _weak_buses(year: TargetYear) -> tuple[pd.Series, str]:
+    """Those of each hour that falls short, or else of the worst hours; and which hours they are."""
+    if not year.has("weak_buses"):
+        return pd.Series(), ""
+    worst = year.exact_worst_first
+    if len(times := worst[year.under[worst]]):
+        which = (
+            f"the {counted(len(times), 'hour')} under {year.settings.margin_criterion_percent:g}%"
+        )
+    else:
+        times = worst[: max(_LEAST_HOURS, math.ceil(_WORST_SHARE * len(year.hours)))]
+        which = f"the {counted(len(times), 'worst hour')}"
+    weak = year.detail("weak_buses")[times]
+    return weak[[len(found) > 0 for found in weak]], which
+
+
+def _buses(year: TargetYear, buses: dict[int, str]) -> Iterator[Markup]:
+    weak, which = _weak_buses(year)
+    if len(weak):
+        counts = _tally(first=weak.str[0], others=weak.str[1:].explode().dropna())
+        colour = RED if year.under.any() else AMBER
+        bars = [
+            go.Bar(x=counts["first"], name="The weakest", marker_color=colour),
+            go.Bar(x=counts["others"], name="Among the weak buses", marker_color=GREY),
+        ]
+        figure = ranked_bars([f"Bus {buses[b]}" for b in counts.index], bars, x="Hours")
+        yield plot(figure, title=f"{year.title}: buses, in {which}")
+
+
+def _outages(year: TargetYear) -> Iterator[Markup]:
+    if not year.has("unsolved_outages"):
+        return
+    counts = _tally(
+        unsolved=year.detail("unsolved_outages")[year.standing == Standing.INSECURE].explode(),
+        under=year.detail("outage")[year.under].dropna(),
+    )
+    if len(counts):
+        under = f"Sets a margin under {year.settings.margin_criterion_percent:g}%"
+        bars = [
+            go.Bar(x=counts["unsolved"], name="Has no solution", marker_color=INK),
+            go.Bar(x=counts["under"], name=under, marker_color=RED),
+        ]
+        yield plot(ranked_bars(counts.index, bars, x="Hours"), title=f"{year.title}: outages")
+
+
+def _tally(**named: pd.Series) -> pd.DataFrame:
+    """How often the commonest names occur in each series, ranked by the first and then the next."""
+    counts = pd.DataFrame({k: names.astype(object).value_counts() for k, names in named.items()})
+    return counts.fillna(0).sort_values(list(named), ascending=False, kind="stable").head(_SHOWN)
