@@ -10,18 +10,21 @@ from torch import Tensor
 
 
 @contextmanager
-def one_thread() -> Iterator[None]:
-    """Sums split over threads round differently, and training would magnify the difference.
-
-    Autograd is off too, as all gradients are written out.
-    """
+def torch_threads(count: int) -> Iterator[None]:
+    """Sums split over threads round differently, and training would magnify the difference."""
     threads = torch.get_num_threads()
-    torch.set_num_threads(1)
+    torch.set_num_threads(count)
     try:
-        with torch.inference_mode():
-            yield
+        yield
     finally:
         torch.set_num_threads(threads)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Autograd is off too, for networks whose gradients are written out."""
+    with torch_threads(1), torch.inference_mode():
+        yield
 
 
 def single(values: ArrayLike, device: torch.device | str) -> Tensor:

@@ -1,0 +1,39 @@
+"""More operating points, around those that a study has."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gridlab.grid.model import Floats, Grid
+from gridlab.grid.points import OperatingPoints
+
+LEVEL = 0.04  # the most by which all load moves together
+LOAD, OUTPUT = 0.06, 0.10  # the largest standard deviations of a bus's load and a unit's output
+LEAST_SCATTER = 0.2  # of those deviations, so that no new point is a copy of an old one
+
+
+def nearby_points(
+    grid: Grid, points: OperatingPoints, count: int, rng: np.random.Generator
+) -> OperatingPoints:
+    """Each is a given point with every load and every output changed. The same units run."""
+    base = points[rng.integers(len(points), size=count)]
+    level = rng.uniform(1 - LEVEL, 1 + LEVEL, (count, 1))
+    scatter = rng.uniform(LEAST_SCATTER, 1, (count, 1))
+
+    def scattered(like: Floats, deviation: float) -> Floats:
+        return level * np.exp(scatter * deviation * rng.standard_normal(like.shape))
+
+    load = scattered(base.load_mw, LOAD)
+    load_mw, before_mw = load * base.load_mw, base.unit_p_mw * base.unit_online
+    wanted_mw = before_mw.sum(axis=1) + (load_mw - base.load_mw).sum(axis=1)
+
+    # A study may run a unit past its limits, and then its own range counts.
+    least_mw = np.minimum(grid.units.p_min_mw, before_mw)
+    most_mw = np.maximum(grid.units.p_max_mw, points.unit_p_mw.max(axis=0))
+    output_mw = before_mw * scattered(before_mw, OUTPUT)
+    for _ in range(5):  # the units with room make up for those at a limit
+        size_mw = np.abs(output_mw)
+        lacking = (wanted_mw - output_mw.sum(axis=1)) / np.maximum(size_mw.sum(axis=1), 1.0)
+        output_mw = np.clip(output_mw + size_mw * lacking[:, None], least_mw, most_mw)
+        output_mw *= base.unit_online
+    return replace(base, load_mw=load_mw, load_mvar=load * base.load_mvar, unit_p_mw=output_mw)

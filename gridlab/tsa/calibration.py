@@ -1,0 +1,48 @@
+"""From trained networks to a classifier that knows when to answer."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gridlab.reduction.runtime import torch_threads
+from gridlab.tsa.cases import Cases
+from gridlab.tsa.classifier import Classifier
+from gridlab.tsa.ensemble import Ensemble
+from gridlab.tsa.gaps import MOST_LOST
+from gridlab.tsa.novelty import Familiar
+from gridlab.tsa.settings import TsaSettings
+from gridlab.tsa.thresholds import Thresholds, calibrate
+
+
+def calibrated(
+    ensemble: Ensemble,
+    calibration: Sequence[Cases],
+    trained_on: Sequence[Cases],
+    settings: TsaSettings,
+    *,
+    longest_s: float,
+    seed: int = 0,
+) -> Classifier:
+    """Both lists have the cases of each topology. Those of `trained_on` need no labels."""
+    rng = np.random.default_rng(seed)
+    cases = Cases.concatenate(calibration)
+    topology = np.repeat(np.arange(len(calibration)), [len(part) for part in calibration])
+
+    def thresholds(recorded: Cases) -> Thresholds:
+        log_odds = ensemble.log_odds_left_out(recorded)
+        new = np.isfinite(log_odds)
+        return calibrate(
+            *(column[new] for column in (log_odds, cases.label, cases.line, topology)),
+            miss_rate=settings.miss_rate,
+            false_alarm_rate=settings.false_alarm_rate,
+        )
+
+    with torch_threads(1):
+        familiar = Familiar.of(ensemble.members[0], trained_on, rng)
+    return Classifier(
+        ensemble=ensemble,
+        familiar=familiar,
+        complete=thresholds(cases),
+        with_gaps=thresholds(cases.with_missing(MOST_LOST, rng)),
+        longest_s=longest_s,
+    )

@@ -1,0 +1,141 @@
+"""A trained classifier, which answers stable, unstable, or uncertain: simulate it."""
+
+import json
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import NDArray
+from safetensors.torch import load, save
+from scipy.special import expit
+from torch import Tensor
+
+from gridlab.reduction.runtime import one_thread
+from gridlab.tsa.cases import Cases
+from gridlab.tsa.description import describe
+from gridlab.tsa.ensemble import NETWORKS, Ensemble
+from gridlab.tsa.gaps import MOST_LOST
+from gridlab.tsa.machine_set import MachineSet
+from gridlab.tsa.novelty import Familiar
+from gridlab.tsa.scores import STABLE, UNCERTAIN, UNSTABLE
+from gridlab.tsa.thresholds import Thresholds
+
+WEIGHTS_FILE, SETTINGS_FILE = "weights.safetensors", "classifier.json"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Classifier:
+    ensemble: Ensemble
+    familiar: Familiar
+    complete: Thresholds  # for cases with every value
+    with_gaps: Thresholds
+    longest_s: float  # no longer fault was tried, so a margin stops at this clearing time
+
+    @property
+    def machines(self) -> tuple[str, ...]:
+        return self.ensemble.members[0].machines
+
+    @property
+    def inertia_mws(self) -> dict[str, float]:
+        return self.ensemble.members[0].inertia_mws
+
+    def assess(self, cases: Cases, running: Collection[str] | None = None) -> pd.DataFrame:
+        """A row for each case. Angles are from the centre of inertia.
+
+        `running` names the machines that run, by default those that always did in training. If one
+        is unmeasured, it might be the one to lose step, so no case is then answered stable.
+        Where the input is unfamiliar or too incomplete, there is no probability or margin either.
+        """
+        cases = cases.on(self.machines)
+        log_odds, margin_s, strange = self._run(cases)
+        known = np.isfinite(cases.values)
+        expected = (
+            self.familiar.always_running.numpy()
+            if running is None
+            else np.array([name in running for name in self.machines])
+        )
+        counted = known.any(axis=(1, 3)) | expected
+        lost = 1 - known.sum(axis=(1, 2, 3)) / np.maximum(50 * counted.sum(axis=1), 1)
+        unwatched = counted & ~known[:, 6:, :, 0:3:2].any(axis=(1, 3))  # no motion after clearing
+
+        answer, reason = np.full((2, len(cases)), UNCERTAIN, dtype=object)
+        reason[:] = "too near the boundary"
+        for thresholds, rows in ((self.complete, lost == 0), (self.with_gaps, lost > 0)):
+            if thresholds.stable_above is not None:
+                answer[rows & (log_odds > thresholds.stable_above)] = STABLE
+            if thresholds.unstable_below is not None:
+                answer[rows & (log_odds < thresholds.unstable_below)] = UNSTABLE
+
+        refused = dict.fromkeys(np.flatnonzero(strange), "the swings are unlike any in training")
+        refused |= self.familiar.out_of_range(cases)
+        for row in np.flatnonzero(unwatched.any(axis=1) & (answer != UNSTABLE)):
+            machine = self.machines[unwatched[row].argmax()]
+            refused[row] = f"{machine} has no angle or frequency after clearing"
+        for row in np.flatnonzero(lost > MOST_LOST):
+            refused[row] = (
+                f"{lost[row]:.0%} of the values are missing; the limit is {MOST_LOST:.0%}"
+            )
+        for row, why in refused.items():
+            answer[row], reason[row], log_odds[row], margin_s[row] = UNCERTAIN, why, np.nan, np.nan
+        reason[answer != UNCERTAIN] = None
+
+        least_s = np.where(answer == STABLE, 0.0, -cases.duration_s)
+        most_s = np.where(answer == UNSTABLE, 0.0, (self.longest_s - cases.duration_s).clip(min=0))
+        columns = {
+            "answer": answer,
+            "probability_stable": expit(log_odds),
+            "margin_s": margin_s.clip(least_s, most_s),
+            "reason": reason,
+        }
+        return pd.DataFrame(columns, copy=False)
+
+    def _run(self, cases: Cases) -> NDArray[np.float64]:
+        """Log odds, margin, and whether the swings are strange."""
+        first, found = self.ensemble.members[0], []
+        with one_thread():
+            for part in first.in_parts(cases):
+                described = describe(*part, first.inertia)
+                inputs = described if isinstance(first, MachineSet) else first.prepare(*part)
+                strange = self.familiar.strange_swings(described)
+                found.append(torch.cat([self.ensemble.votes(inputs).mean(1), strange[None]]))
+            return torch.cat(found, dim=1).double().numpy()
+
+    def to_files(self) -> dict[str, bytes]:
+        tensors = {f"familiar/{name}": value for name, value in vars(self.familiar).items()}
+        for number, member in enumerate(self.ensemble.members):
+            tensors |= {f"{number}/{name}": value for name, value in member.state_dict().items()}
+        settings = {
+            "network": self.ensemble.members[0].name,
+            "inertia_mws": self.inertia_mws,
+            "left_out": self.ensemble.left_out,
+            "complete": asdict(self.complete),
+            "with_gaps": asdict(self.with_gaps),
+            "longest_s": self.longest_s,
+        }
+        separate = {name: value.contiguous().clone() for name, value in tensors.items()}
+        return {
+            WEIGHTS_FILE: save(separate),
+            SETTINGS_FILE: json.dumps(settings, indent=2).encode(),
+        }
+
+    @classmethod
+    def from_files(cls, files: Mapping[str, bytes]) -> Self:
+        settings = json.loads(files[SETTINGS_FILE])
+        groups: dict[str, dict[str, Tensor]] = {}
+        for key, value in load(files[WEIGHTS_FILE]).items():
+            group, _, name = key.partition("/")
+            groups.setdefault(group, {})[name] = value.clone()
+        kind, left_out = NETWORKS[settings["network"]], settings["left_out"]
+        members = [kind.seeded(settings["inertia_mws"], 0).eval() for _ in left_out]
+        for number, member in enumerate(members):
+            member.load_state_dict(groups[str(number)])
+        return cls(
+            ensemble=Ensemble(members, left_out),
+            familiar=Familiar(**groups["familiar"]),
+            complete=Thresholds(**settings["complete"]),
+            with_gaps=Thresholds(**settings["with_gaps"]),
+            longest_s=settings["longest_s"],
+        )

@@ -1,0 +1,52 @@
+"""Missing measurements: how they are filled in, and how they are imitated for training."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gridlab.tsa.cases import Cases
+
+MOST_LOST = 0.4  # of a case's values; the classifier gives no answer beyond it
+
+# The largest standard deviation of noise in angle, voltage and frequency, and as a share in P and Q.
+_NOISE = np.array([0.5, 0.003, 0.005, 0.0, 0.0], dtype=np.float32)
+_NOISE_SHARE = np.array([0.0, 0.0, 0.0, 0.01, 0.01], dtype=np.float32)
+
+_STEP = torch.arange(10.0)[None, :] - torch.arange(10.0)[:, None]  # from one instant to another
+_PERIOD = torch.tensor([0] + [1] * 5 + [2] * 4)  # before, during and after the fault
+_SAME_PERIOD = _PERIOD[None, :] == _PERIOD[:, None]
+_ANY = torch.ones_like(_SAME_PERIOD)
+
+# Angle and speed are continuous. Voltage, P and Q jump as the fault begins and as it clears.
+_WEIGHT = torch.stack([_ANY, _SAME_PERIOD, _ANY, _SAME_PERIOD, _SAME_PERIOD]) * 0.3 ** _STEP.abs()
+_MOMENTS = torch.stack([_WEIGHT * _STEP**power for power in range(3)])
+
+
+def filled(values: Tensor) -> Tensor:
+    """By a straight line through a channel's nearest values. NaN stays where there is none to go by."""
+    known = values.isfinite()
+    if known.all():
+        return values
+    moments, zeroed = _MOMENTS.to(values.device), values.nan_to_num(0.0)
+    weight, step, square = torch.einsum("kqts,nsmq->kntmq", moments, known.to(values.dtype))
+    level, slope = torch.einsum("kqts,nsmq->kntmq", moments[:2], zeroed)
+    found = weight > 0
+    step, square, level, slope = (
+        sum_ / weight.clamp(min=1e-12) for sum_ in (step, square, level, slope)
+    )
+    gradient = (slope - step * level) / (square - step.square() + 0.02)  # none, from one value
+    return torch.where(known, zeroed, torch.where(found, level - gradient * step, torch.nan))
+
+
+def poorly_recorded(cases: Cases, rng: np.random.Generator) -> Cases:
+    """With noise, and without some single values and whole channels; each case to its own degree."""
+    count, _, machines, quantities = shape = cases.values.shape
+    share, noise = rng.random((2, count, 1, 1, 1), dtype=np.float32)
+    lost = rng.random(shape, dtype=np.float32) < share * MOST_LOST
+    lost |= rng.random((count, 1, machines, quantities)) < share * MOST_LOST / 10
+    deviation = noise * (_NOISE + _NOISE_SHARE * np.abs(cases.values))
+    values = cases.values + deviation * rng.standard_normal(shape, dtype=np.float32)
+    values[lost] = np.nan
+    return replace(cases, values=values)

@@ -1,0 +1,77 @@
+"""What every network has in common: an extractor of features, and a head that reads them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from typing import ClassVar, Self
+
+import torch
+from torch import Tensor, nn
+
+from gridlab.tsa.cases import Cases
+
+MARGIN_UNIT_S = 0.1  # of the head's second output
+_MACHINE_CASES_AT_ONCE = 10_000
+
+
+class Network(nn.Module, ABC):
+    """It is made for some machines, given in order with the energy that each stores at speed."""
+
+    name: ClassVar[str]
+    inertia: Tensor
+    width: int  # of the features
+    head: nn.Module  # from features to two numbers
+
+    batch: ClassVar[int] = 128
+    learning_rate: ClassVar[float] = 1e-3
+
+    def __init__(self, inertia_mws: Mapping[str, float]) -> None:
+        super().__init__()
+        self.inertia_mws = dict(inertia_mws)
+        self.machines = tuple(inertia_mws)
+        inertia = torch.tensor([*inertia_mws.values()], dtype=torch.float32)
+        self.register_buffer("inertia", inertia, persistent=False)
+
+    @classmethod
+    def seeded(cls, inertia_mws: Mapping[str, float], seed: int) -> Self:
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed)
+            return cls(inertia_mws)
+
+    @abstractmethod
+    def prepare(self, values: Tensor, duration_s: Tensor) -> Tensor:
+        """Measurements, with NaN where missing, as the extractor takes them. Nothing is learnt."""
+
+    @abstractmethod
+    def features(self, inputs: Tensor) -> Tensor:
+        """A row of `width` numbers for each case."""
+
+    def read(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """The log odds that each case is stable, and its margin in seconds."""
+        log_odds, margin = self.head(features).unbind(-1)
+        return log_odds, margin * MARGIN_UNIT_S
+
+    def forward(self, values: Tensor, duration_s: Tensor) -> tuple[Tensor, Tensor]:
+        return self.read(self.features(self.prepare(values, duration_s)))
+
+    def inputs_of(self, cases: Cases) -> Tensor:
+        """The cases prepared, on the network's device."""
+        return torch.cat([self.prepare(*part) for part in self.in_parts(cases)])
+
+    def in_parts(self, cases: Cases) -> Iterator[tuple[Tensor, Tensor]]:
+        """Values of this network's machines, and durations, so few at a time that they stay small."""
+        size = max(_MACHINE_CASES_AT_ONCE // len(self.machines), 1)
+        for first in range(0, max(len(cases), 1), size):
+            part = (cases if len(cases) <= size else cases[first : first + size]).on(self.machines)
+            yield (
+                torch.as_tensor(part.values, device=self.inertia.device),
+                torch.as_tensor(part.duration_s, device=self.inertia.device),
+            )
+
+    def with_machines(self, inertia_mws: Mapping[str, float]) -> Self:
+        """A copy that also knows these machines. Those that it had keep their places."""
+        grown = self.seeded(self.inertia_mws | dict(inertia_mws), 0)
+        grown.load_state_dict(self._weights_for(len(grown.machines)))
+        return grown
+
+    def _weights_for(self, machines: int) -> dict[str, Tensor]:
+        return self.state_dict()

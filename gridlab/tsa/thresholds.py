@@ -1,0 +1,72 @@
+"""The scores beyond which an answer is given, calibrated on lines kept out of training."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+CONFIDENCE = 0.95
+_RESAMPLES = 400
+
+
+@dataclass(frozen=True, kw_only=True)
+class Thresholds:
+    """In log odds of stable. None where there were too few cases to allow that answer at all."""
+
+    stable_above: float | None
+    unstable_below: float | None
+
+
+def least_cases(rate: float) -> int:
+    """How many cases it takes before the next is this unlikely to outscore them all."""
+    return math.ceil(1 / rate) - 1
+
+
+def rarely_exceeded(
+    score: NDArray[np.floating], line: NDArray[np.str_], rate: float
+) -> float | None:
+    """A score that at most `rate` of such cases exceed, or None if there are too few to tell.
+
+    Of n cases it is the ⌊rate (n + 1)⌋-th highest, the split conformal bound. Faults on one line
+    go wrong together, so lines are resampled, and the bound holds in `CONFIDENCE` of the resamples.
+    """
+    if len(score) < least_cases(rate):
+        return None
+    order = np.argsort(-score, kind="stable")
+    names, of_line = np.unique(line[order], return_inverse=True)
+    evenly = np.full(len(names), 1 / len(names))
+    resamples = np.random.default_rng(0).multinomial(len(names), evenly, _RESAMPLES)
+
+    def bound(times_drawn: NDArray[np.integer]) -> float:
+        reached = times_drawn[of_line].cumsum()
+        rank = max(math.floor(rate * (reached[-1] + 1)), 1)
+        return float(score[order[np.searchsorted(reached, rank)]])
+
+    resampled = np.quantile([bound(drawn) for drawn in resamples], CONFIDENCE, method="higher")
+    return max(bound(np.ones(len(names), dtype=int)), float(resampled))
+
+
+def calibrate(
+    log_odds: NDArray[np.floating],
+    label: NDArray[np.floating],
+    line: NDArray[np.str_],
+    topology: NDArray[np.integer],
+    *,
+    miss_rate: float,
+    false_alarm_rate: float,
+) -> Thresholds:
+    """The most cautious of all topologies together, and of each that has cases enough."""
+
+    def most_cautious(
+        score: NDArray[np.floating], rows: NDArray[np.bool_], rate: float
+    ) -> float | None:
+        groups = [rows, *(rows & (topology == k) for k in np.unique(topology))]
+        bounds = [rarely_exceeded(score[group], line[group], rate) for group in groups]
+        return None if bounds[0] is None else max(0.0, *(b for b in bounds if b is not None))
+
+    below = most_cautious(-log_odds, label == 1, false_alarm_rate)
+    return Thresholds(
+        stable_above=most_cautious(log_odds, label == 0, miss_rate),
+        unstable_below=None if below is None else -below,
+    )
