@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from gridlab.plan import Plan
 from gridlab.report import REPORT_FILE, summary, tables
-from gridlab.report.outages import outage_results
+from gridlab.report.outages import outage_results, withdraw_estimates
 from gridlab.report.page import report_html
 from gridlab.report.page.scan import BUSES_FILE
 from gridlab.store.case import case_tables
@@ -38,6 +38,8 @@ def publish_results(
         for target, entries in zip(plan.targets, by_target, strict=True)
     ]
     hours = tables.hours_table(pd.concat([chunk.frame("hours") for chunk in chunks]), outcomes)
+    if plan.outages is not None:
+        hours = withdraw_estimates(hours, outages)
     files: dict[str, Table | Parts] = {
         "hours.parquet": hours,
         "representatives.parquet": tables.representatives_table(hours, outcomes),

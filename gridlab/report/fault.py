@@ -11,6 +11,7 @@ from gridlab.dynamics.settings import Integration
 from gridlab.dynamics.simulate import simulate
 from gridlab.dynamics.system import System
 from gridlab.grid.model import Grid
+from gridlab.report.spreadsheet import spreadsheet_text
 
 _CLEARING = {
     "found": "{:.4f} s",
@@ -89,10 +90,12 @@ def fault_summary(report: dict[str, Any]) -> str:
 
 def save_trajectory(trajectory: Trajectory, path: Path) -> None:
     """As CSV or Parquet, by the file's suffix."""
+    table = trajectory.to_frame()
     if path.suffix.lower() == ".csv":
-        trajectory.to_frame().to_csv(path, index=False, float_format="%.9g")
+        table["unit"] = spreadsheet_text(table["unit"])
+        table.to_csv(path, index=False, float_format="%.9g")
     else:
-        trajectory.to_frame().to_parquet(path, index=False)
+        table.to_parquet(path, index=False)
 
 
 def _number(value: float) -> float | None:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from gridlab.grid.model import Grid
@@ -21,6 +22,7 @@ OUTAGE_FILES = (
     "element_ranking.parquet",
 )
 _LISTED = 10
+_UNSOLVED = ["diverged", "no_source"]
 
 
 def outage_results(
@@ -34,7 +36,7 @@ def outage_results(
     for chunk in chunks:
         rows = chunk.table("outages").select(["time", "status"]).to_pandas()
         statuses.update(rows["status"].value_counts().to_dict())
-        hours_unsolved += rows.loc[rows["status"].isin(["diverged", "no_source"]), "time"].nunique()
+        hours_unsolved += rows.loc[rows["status"].isin(_UNSOLVED), "time"].nunique()
     tables = (
         (chunk.table("outages") for chunk in chunks),
         (chunk.table("violations") for chunk in chunks),
@@ -49,6 +51,36 @@ def outage_results(
         "worst_outages": _leading(by_outage),
         "worst_elements": _leading(by_element),
     }
+
+
+def withdraw_estimates(hours: pd.DataFrame, chunks: Sequence[Entry]) -> pd.DataFrame:
+    """The table of hours, with no estimated N-1 margin where an outage proves to have no solution.
+
+    Under a budget the outages are still solved in every hour, which shows what was missed.
+    """
+    name = "n1_load_margin"
+    estimated = hours.loc[hours[name].notna() & ~hours[f"{name}_exact"], "time"]
+    if estimated.empty:
+        return hours
+    columns = ["time", "outage", "status"]
+    cases = (chunk.table("outages").select(columns).to_pandas() for chunk in chunks)
+    unsolved = pd.concat(rows[rows["status"].isin(_UNSOLVED)] for rows in cases)
+    unsolved = unsolved[unsolved["time"].isin(estimated)].astype({"outage": str})
+    if unsolved.empty:
+        return hours
+    names = (
+        unsolved.groupby("time")["outage"].agg(list).reindex(hours["time"]).set_axis(hours.index)
+    )
+    found = {
+        **dict.fromkeys([name, f"{name}_low", f"{name}_high"], np.nan),
+        f"{name}_exact": True,
+        f"{name}_reason": "an outage has no solution",
+        f"{name}_outage": names.str[0],
+        f"{name}_end": "insecure",
+        f"{name}_insecure": True,
+        f"{name}_unsolved_outages": names,
+    }
+    return hours.assign(**{k: hours[k].mask(names.notna(), value) for k, value in found.items()})
 
 
 def outage_lines(found: dict[str, Any]) -> Iterator[str]:

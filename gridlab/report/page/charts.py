@@ -8,6 +8,7 @@ from plotly import graph_objects as go
 from plotly.basedatatypes import BaseTraceType
 
 INK, GREY, RED, AMBER, BLUE = "#1c2430", "#8a929c", "#b2182b", "#d98a00", "#2166ac"
+PURPLE = "#46245e"  # an hour with no value
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
 DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
 

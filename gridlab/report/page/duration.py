@@ -9,7 +9,7 @@ from plotly import graph_objects as go
 
 from gridlab.report.criterion import Standing
 from gridlab.report.page.blocks import plot, side_by_side
-from gridlab.report.page.charts import BLUE, INK, RED, chart
+from gridlab.report.page.charts import BLUE, INK, PURPLE, RED, chart
 from gridlab.report.page.target import TargetYear
 from gridlab.report.page.words import counted
 
@@ -58,9 +58,10 @@ def _curve(year: TargetYear, count: int, *, whole: bool) -> go.Figure:
     else:
         traces = [
             *_band(year, rank[kept], kept),
-            points(kept, "With estimates", mode="lines", line={"color": BLUE, "dash": "dot"}),
-            points(_thinned(np.flatnonzero(exact)), "Exact", **dots),
+            points(kept, "Estimated", mode="lines", line={"color": BLUE, "dash": "dot"}),
         ]
+        if not whole:  # over the whole year they would run together into a line
+            traces.append(points(_thinned(np.flatnonzero(exact)), "Exact", **dots))
     figure = chart(
         traces,
         x="Hours at this value or worse",
@@ -84,10 +85,8 @@ def _curve(year: TargetYear, count: int, *, whole: bool) -> go.Figure:
         figure.update_layout(yaxis_rangemode="tozero")
     if missing and whole:
         span = {"x0": 0, "x1": missing, "y0": 0, "y1": 1, "yref": "paper", "layer": "below"}
-        look = {"fillcolor": "#46245e", "opacity": 0.8, "line_color": "#46245e"}
-        figure.add_shape(
-            type="rect", name=f"{missing:,} with none", showlegend=True, **span, **look
-        )
+        look = {"fillcolor": PURPLE, "opacity": 0.8, "line_color": PURPLE}
+        figure.add_shape(type="rect", name="No value", showlegend=True, **span, **look)
     return figure
 
 
@@ -99,7 +98,7 @@ def _band(year: TargetYear, rank: np.ndarray, kept: np.ndarray) -> list[go.Scatt
     low, high = (_worst_first(year, end.fillna(year.value)).to_numpy()[kept] for end in ends)
     outline = {"x": np.r_[rank, rank[::-1]], "y": np.r_[low, high[::-1]]}
     look = {"mode": "none", "fill": "toself", "fillcolor": "rgba(33, 102, 172, 0.18)"}
-    return [go.Scatter(name="90% intervals", hoverinfo="skip", **outline, **look)]
+    return [go.Scatter(showlegend=False, hoverinfo="skip", **outline, **look)]
 
 
 def _worst_first(year: TargetYear, values: pd.Series) -> pd.Series:

@@ -9,15 +9,15 @@ from plotly import graph_objects as go
 
 from gridlab.report.criterion import Standing
 from gridlab.report.page.blocks import plot
-from gridlab.report.page.charts import INK, RED, chart, label
+from gridlab.report.page.charts import INK, PURPLE, RED, chart, label
 from gridlab.report.page.target import TargetYear
 
 _SCALE = ["#f0a03c", "#fbdf9c", "#e3eef0", "#a9d0e6", "#6ea9d3"]  # from the worst value to the best
 _NO_VALUE = {  # the worst first
     Standing.INFEASIBLE: ("Infeasible", "#000000"),
-    Standing.INSECURE: ("Insecure", "#46245e"),
+    Standing.INSECURE: ("Insecure", PURPLE),
     Standing.FAILED: ("No value", "#d01c8b"),
-    Standing.ESTIMATED_INSECURE: ("Estimated insecure", "#46245e"),
+    Standing.ESTIMATED_INSECURE: ("Estimated insecure", PURPLE),
 }
 _NOT_STUDIED = "#c4c8ce"
 _STRIPE_PX = 4
@@ -34,8 +34,7 @@ def heat_maps(years: Sequence[TargetYear]) -> Iterator[str]:
         "is dark, never blank. Drag to zoom in, and double-click to come back."
     )
     for year in years:
-        striped = year.count(Standing.ESTIMATED, Standing.ESTIMATED_INSECURE)
-        caption = "Solid cells are exact, and striped ones are estimates." if striped else ""
+        caption = "Solid cells are exact, and striped ones are estimates." if year.guessed else ""
         for period, cells in _periods(_cells(year)):
             yield plot(_heat_map(year, cells), caption, title=year.title + period)
 

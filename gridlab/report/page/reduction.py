@@ -8,8 +8,8 @@ from markupsafe import Markup
 from plotly import graph_objects as go
 
 from gridlab.reduction.metrics import mape_percent
-from gridlab.report.criterion import Standing
 from gridlab.report.page.blocks import notice, plot, side_by_side, table
+from gridlab.report.page.chapter import Run
 from gridlab.report.page.charts import AMBER, BLUE, chart, ranked_bars
 from gridlab.report.page.target import TargetYear
 from gridlab.report.page.words import counted, number
@@ -54,14 +54,14 @@ def driving_features(years: Sequence[TargetYear], features: pd.DataFrame) -> Ite
     yield side_by_side(*plots)
 
 
-def representative_hours(years: Sequence[TargetYear], chosen: pd.DataFrame) -> Iterator[str]:
+def representative_hours(years: Sequence[TargetYear], scan: Run) -> Iterator[str]:
     yield (
         "Real hours, each standing for the solved hours most like it. Their error is that of "
         "giving every hour its representative's value: the mean absolute percentage error (MAPE), "
         "and Spearman's correlation of ranks."
     )
-    yield _errors(years)
-    plots = []
+    yield _errors(years, n_1="n_1" in scan.summary)
+    chosen, plots = scan.table("representatives.parquet"), []
     for year in years:
         if unrepresented := year.metrics["unrepresented_hours"]:
             hours = counted(unrepresented, "hour")
@@ -73,7 +73,7 @@ def representative_hours(years: Sequence[TargetYear], chosen: pd.DataFrame) -> I
     yield side_by_side(*plots)
 
 
-def _errors(years: Sequence[TargetYear]) -> Markup:
+def _errors(years: Sequence[TargetYear], *, n_1: bool) -> Markup:
     rows = []
     for year in years:
         metrics, estimated = year.metrics, year.found["estimated_hours"]
@@ -90,9 +90,9 @@ def _errors(years: Sequence[TargetYear]) -> Markup:
                 "MAPE (%)": _expected(metrics["representatives_expected_mape_percent"]),
                 "MAPE of the estimated year (%)": _expected(metrics["expected_mape_percent"]),
             }
-        if (missed := metrics["expected_missed_insecure_hours"]) or year.count(
-            Standing.ESTIMATED_INSECURE
-        ):
+        # With every outage solved in every hour, an insecure hour that was missed has been found.
+        if year.guessed and year.has("insecure") and not (n_1 and year.is_margin):
+            missed = metrics["expected_missed_insecure_hours"]
             row["Insecure hours missed"] = _expected(missed, ",.0f")
         rows.append(row)
     budgeted = any(year.found["estimated_hours"] for year in years)

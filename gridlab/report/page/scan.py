@@ -25,10 +25,7 @@ def scan_chapter(scan: Run) -> Chapter:
         Section("Duration curves", duration_curves(years)),
         Section("PV curves", pv_curves(leading, traced, scan.table("pv_curves.parquet"))),
         Section("Driving features", driving_features(years, scan.table("features.parquet"))),
-        Section(
-            "Representative hours",
-            representative_hours(years, scan.table("representatives.parquet")),
-        ),
+        Section("Representative hours", representative_hours(years, scan)),
     ]
     if "n_1" in scan.summary:
         sections.append(Section("N-1 rankings", outage_rankings(scan)))

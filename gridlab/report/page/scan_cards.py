@@ -35,7 +35,7 @@ def worst_value(year: TargetYear) -> Card:
     if year.exact_worst_first.empty:
         return Card("None", meaning, "No hour has an exact value.", "bad")
     time = year.exact_worst_first[0]
-    if year.count(Standing.ESTIMATED, Standing.ESTIMATED_INSECURE):
+    if year.guessed:
         meaning += " of the hours evaluated"
     elif year.value.hasnans:
         meaning += " of the hours that have one"
@@ -68,25 +68,24 @@ def _criterion(year: TargetYear) -> Card:
     total = under + int(counts["hours_with_no_margin"])
     criterion = f"{counts['margin_percent']:g}%"
     parts = {
-        f"under {criterion}": under - estimated,
+        f"found under {criterion}": under - estimated,
         "estimated under": estimated,
         "insecure": year.count(Standing.INSECURE),
         "estimated insecure": year.count(Standing.ESTIMATED_INSECURE),
         "infeasible": year.count(Standing.INFEASIBLE),
         "with no value": year.count(Standing.FAILED),
     }
-    guessed = year.count(Standing.ESTIMATED, Standing.ESTIMATED_INSECURE)
     detail = [f"{percent(total / len(year.hours))} of the hours."]
-    if total > under - estimated or (total and guessed):
+    if total > under - estimated or (total and year.guessed):
         detail.append("; ".join(f"{n:,} {what}" for what, n in parts.items() if n) + ".")
     if perhaps := int(counts["hours_perhaps_under"]):
         detail.append(f"{perhaps:,} more could be under, by their intervals.")
-    elif guessed:
-        detail.append(f"{counted(guessed, 'hour')} estimated.")
+    elif year.guessed:
+        detail.append(f"{counted(year.guessed, 'hour')} estimated.")
     meaning = f"{plural(total, 'hour')} with {year.quantity.words} under {criterion}"
-    tone: Tone = "bad" if total else "warning" if guessed else "good"
+    tone: Tone = "bad" if total else "warning" if year.guessed else "good"
     return Card(
-        f"{'≈ ' * bool(guessed)}{total:,}",
+        f"{'≈ ' * bool(year.guessed)}{total:,}",
         meaning + ", or with none" * (total > under),
         " ".join(detail),
         tone,

@@ -104,6 +104,11 @@ class TargetYear:
         exact = self.value[self.standing == Standing.EXACT]
         return (self.sign * exact).sort_values(kind="stable").index
 
+    @property
+    def guessed(self) -> int:
+        """The hours of which there is only an estimate."""
+        return self.count(Standing.ESTIMATED, Standing.ESTIMATED_INSECURE)
+
     def count(self, *standings: Standing) -> int:
         return int(self.standing.isin(standings).sum())
 

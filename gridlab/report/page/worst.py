@@ -30,10 +30,8 @@ _OF_OTHER_TARGETS = 3
 
 
 def estimates_note(years: Sequence[TargetYear]) -> Iterator[str]:
-    guessed = {
-        y.quantity.words: y.count(Standing.ESTIMATED, Standing.ESTIMATED_INSECURE) for y in years
-    }
-    if counts := [f"{name} in {counted(n, 'hour')}" for name, n in guessed.items() if n]:
+    counts = [f"{y.quantity.words} in {counted(y.guessed, 'hour')}" for y in years if y.guessed]
+    if counts:
         yield notice(
             f"This scan had a budget, and estimates {' and '.join(counts)}. The worst hours below "
             "are exact, but a worse one may be among those estimated."
@@ -109,7 +107,8 @@ def _insecure(year: TargetYear, times: pd.DatetimeIndex) -> Markup:
     if year.has("line"):
         cells["Line"] = year.detail("line")[times].tolist()
     found = counted(year.count(Standing.INSECURE), "hour")
-    return table(pd.DataFrame(cells), f"The worst of {found} found insecure")
+    among = " of those evaluated" if year.guessed else ""
+    return table(pd.DataFrame(cells), f"{found} found insecure: the worst{among}")
 
 
 def _valued(year: TargetYear, times: pd.DatetimeIndex) -> Markup:
