@@ -1,0 +1,26 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from gridlab.dynamics.results import Trajectory
+from gridlab.report.fault import save_trajectory
+from gridlab.report.page.words import percent
+
+
+@pytest.mark.parametrize(
+    ("fraction", "text"),
+    [(None, "-"), (0, "0.00%"), (2e-5, "0.0020%"), (0.25, "25.0%"), (0.99999, "99.9990%")],
+)
+def test_a_share_is_never_rounded_to_none_or_all(fraction, text):
+    assert percent(fraction) == text
+
+
+def test_a_units_name_is_no_formula_in_a_csv_file(tmp_path):
+    units = np.array(["=1+1", "+a", "-a", "@a", " =a", "G-1"])
+    trajectory = Trajectory(time_s=np.zeros(1), units=units, values=np.full((1, 6, 5), -1.0))
+
+    save_trajectory(trajectory, tmp_path / "fault.csv")
+
+    written = pd.read_csv(tmp_path / "fault.csv")
+    assert written["unit"].tolist() == ["'=1+1", "'+a", "'-a", "'@a", "' =a", "G-1"]
+    assert (written["p_mw"] == -1).all()

@@ -1,0 +1,83 @@
+"""The pages of a fault sweep and of a classifier."""
+
+import pytest
+
+from gridlab.report.page import report_html
+from gridlab.report.page.charts import label
+from tests.report import made_up
+from tests.report.pages import HOSTILE, Page, trace
+
+
+def page_of(summary, tables):
+    return Page(report_html(summary, tables.__getitem__))
+
+
+@pytest.fixture(scope="module")
+def swept():
+    return page_of(*made_up.sweep())
+
+
+@pytest.fixture(scope="module")
+def trained():
+    return page_of(*made_up.classifier())
+
+
+def test_shares_are_weighted_and_leave_out_faults_with_no_answer(swept):
+    (by_line,) = swept.plots["By faulted line: the worst 1 of 2"]["data"]
+    by_duration = trace(swept.plots["By duration"], "three-phase")
+
+    assert swept.card("are unstable")["strong"] == f"{5 / 12:.1%}"
+    assert (by_line["y"], list(by_line["x"])) == ([label(HOSTILE)], [100 * 5 / 8])
+    assert list(by_duration["x"]) == [100, 200]
+    assert list(by_duration["y"]) == [100 / 8, 100]
+    assert swept.row("2030-01-01 00:00") == ["66.7", "3", "1"]
+
+
+def test_faults_with_no_answer_are_a_finding(swept):
+    card = swept.card("neither stable nor unstable")
+
+    assert (card["strong"], card["tone"]) == ("2", "bad")
+    assert f"1 fault failed in hours: {HOSTILE}" in swept.text
+
+
+def test_the_gate_and_the_miss_rate_lead(trained):
+    assert trained.cards[0]["strong"] == "Passed"
+    assert trained.card("in the test")["strong"] == "0.20%"
+    assert trained.row(HOSTILE)[:4] == ["Test", "1,000", "99.00%", "4.00%"]
+    assert trained.row("Test") == ["unstable", "1", "0", "2"]
+    assert "off by 12.5 ms" in trained.text
+
+
+def test_a_rate_with_no_cases_is_not_shown_as_zero(trained):
+    card = trained.card("on unseen lines")
+    assert (card["strong"], card["tone"]) == ("Unknown", "warning")
+
+
+def test_a_model_that_failed_the_gate_is_marked():
+    page = page_of(*made_up.classifier(passed=False))
+
+    assert (page.cards[0]["strong"], page.cards[0]["tone"]) == ("Failed", "bad")
+    assert "not live" in page.cards[0]["span"]
+    assert [HOSTILE, "accuracy", "99.00%", "99.50%", "FAILED"] in page.rows
+
+
+def test_omega_and_the_feature_space_are_drawn(trained):
+    (omega,) = trained.plots["ω in the adversarial update"]["data"]
+
+    assert list(omega["y"]) == [0.5, 0.6, 0.7]
+    for stage in ("Before", "After"):
+        groups = trained.plots[f"{stage} training"]["data"]
+        assert [len(group["x"]) for group in groups] == [20] * 4
+
+
+def test_a_page_to_pass_on_has_no_folder_and_no_service_setting(swept):
+    assert swept.row("[grid]") == ["file = case.raw"]
+    assert "planner" not in swept.text
+    assert "rescan" not in swept.text
+
+
+def test_a_synthetic_year_is_labelled(swept):
+    summary, tables = made_up.sweep()
+
+    assert "Synthetic year" in page_of(summary | {"synthetic": True}, tables).text
+    assert "Synthetic" not in swept.text
