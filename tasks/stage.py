@@ -1,6 +1,6 @@
 """Cached stages. Prefect's own cache is not used: it cannot see what is in a file."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar, cast
 
@@ -8,11 +8,13 @@ from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
 from prefect.states import Completed
 
-from gridlab.store.entries import Entry, key_of
+from gridlab.stages.cache import cached
+from gridlab.store.entries import Entry
 from gridlab.store.files import Tables
 
 P = ParamSpec("P")
 R = TypeVar("R")
+Found = TypeVar("Found", bound=Entry | list[Entry])
 
 
 def plain_task(function: Callable[P, R]) -> Task[P, R]:
@@ -28,30 +30,20 @@ def plain_task(function: Callable[P, R]) -> Task[P, R]:
     return task(cache_policy=NO_CACHE, persist_result=False, task_run_name=run_name)(function)
 
 
+def as_task(cached_stage: Callable[P, Found]) -> Task[P, Found]:
+    """A task that ends in the state Cached if none of its entries had to be computed."""
+
+    @wraps(cached_stage)
+    def run(*args: P.args, **kwargs: P.kwargs) -> Found:
+        found = cached_stage(*args, **kwargs)
+        entries: list[Entry] = found if isinstance(found, list) else [found]
+        if all(entry.seconds is None for entry in entries):
+            return cast(Found, Completed(name="Cached", data=found))  # Prefect unwraps it
+        return found
+
+    return plain_task(run)
+
+
 def stage(version: int) -> Callable[[Callable[P, Tables]], Task[P, Entry]]:
-    """Turn a function that returns tables into a task that returns their entry in the store.
-
-    The key is made from `version` and every argument, so the function must read nothing else.
-    Raise `version` whenever the same arguments would give other tables. The first argument is an
-    entry, or several, and names the store.
-    """
-
-    def decorate(compute: Callable[P, Tables]) -> Task[P, Entry]:
-        @wraps(compute)
-        def fetch(*args: P.args, **kwargs: P.kwargs) -> Entry:
-            first: Any = args[0]
-            store = (first if isinstance(first, Entry) else first[0]).store
-            key = key_of(version, args, kwargs)
-            entry = store.fetch(compute.__name__, key, lambda: compute(*args, **kwargs))
-            return shown_as_cached(entry, [entry])
-
-        return plain_task(fetch)
-
-    return decorate
-
-
-def shown_as_cached(result: R, entries: Sequence[Entry]) -> R:
-    """A task's result, in the state Cached if none of these entries had to be computed."""
-    if all(entry.seconds is None for entry in entries):
-        return cast(R, Completed(name="Cached", data=result))  # Prefect unwraps it
-    return result
+    """Make a task of a function that returns tables: see `gridlab.stages.cache.cached`."""
+    return lambda compute: as_task(cached(version)(compute))

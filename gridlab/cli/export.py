@@ -1,25 +1,56 @@
 """`gridlab export`."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from gridlab.cli import options
 from gridlab.errors import InputError
+
+
+class Format(StrEnum):
+    RAW = "raw"
+    M = "m"
+    JSON = "json"
 
 
 def export(
     results: Annotated[Path, Argument(help="The results folder of a scan.")],
-    time: Annotated[str, Option(metavar="T", help="The hour, such as '2020-07-26 17:00'.")],
-    to: Annotated[Path, Option(metavar="FILE", help="A .m, .raw or pandapower .json file.")],
+    to: Annotated[
+        Path,
+        Option(
+            metavar="PATH",
+            help="A .m, .raw or pandapower .json file; for --representatives, a new folder.",
+        ),
+    ],
+    time: Annotated[
+        str | None, Option(metavar="T", help="The hour, such as '2020-07-26 17:00'.")
+    ] = None,
+    representatives: Annotated[
+        bool, Option("--representatives", help="Every representative hour, with their weights.")
+    ] = False,
+    case_format: Annotated[
+        Format | None, Option("--format", help="Of the representatives.  [default: raw]")
+    ] = None,
+    target: Annotated[
+        str | None, Option(metavar="NAME", help="Whose representatives.  [default: the first]")
+    ] = None,
 ) -> None:
-    """Write one hour as a solved case. It needs the results folder only."""
-    from gridlab.grid.write import write_case
-    from gridlab.store.case import solved_hour
-    from gridlab.store.results import SUMMARY, Results
+    """Write one hour, or all representative hours, as solved cases. It needs only the results."""
+    from gridlab.store.export import WEIGHTS_FILE, export_hour, export_representatives
+    from gridlab.store.results import Results
 
+    choices = options.given(case_format=case_format, target=target)
+    if representatives == (time is not None) or (choices and not representatives):
+        raise InputError("Give either --time, or --representatives and perhaps --format, --target.")
     opened = Results.open(results)
-    if to.resolve() == (results / SUMMARY).resolve():
-        raise InputError(f"{to} is part of the results. Give --to another name.")
-    write_case(solved_hour(opened, time), to)
-    print(f"Wrote {to}.")
+    if time is not None:
+        export_hour(opened, time, to)
+        print(f"Wrote {to}.")
+        return
+    weights = export_representatives(opened, to, **choices)
+    hours = f"{weights['weight'].sum():,} of {opened.summary['hours']['total']:,} hours"
+    print(f"Wrote {len(weights):,} cases and {WEIGHTS_FILE} in {to}.")
+    print(f"They represent {hours}, for the target {weights['target'][0]}.")

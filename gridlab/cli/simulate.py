@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -10,9 +10,7 @@ from gridlab.cli import options
 from gridlab.errors import InputError
 
 if TYPE_CHECKING:
-    from gridlab.dynamics.faults import Faults
-    from gridlab.dynamics.system import System
-    from gridlab.grid.model import Grid
+    from gridlab.studies.fault import SimulatedFault
     from gridlab.study import LoadedCase
 
 
@@ -84,24 +82,26 @@ def simulate(
             "An hour of a scan is solved with its reactive limits. Drop --no-q-limits."
         )
 
-    from gridlab.report.fault import fault_report, fault_summary
+    from gridlab.report.fault import fault_summary
+    from gridlab.store.results import Results
+    from gridlab.studies.fault import named_fault, simulate_fault
 
     study = _load(case, dyr, data, _pairs(mapped or []), _names(ignore or []), tuple(accept or ()))
-    study = options.override(
-        study,
-        dynamics=options.given(horizon_s=horizon, step_s=step, q_limits=q_limits)
-        | {"kinds": ("single_phase" if single_phase else "three_phase",)},
+    changed = options.given(horizon_s=horizon, step_s=step, q_limits=q_limits)
+    study = options.override(study, dynamics=changed)
+    fault = named_fault(
+        study.grid,
+        bus=fault_bus,
+        line=fault_line,
+        position=position,
+        trip=trip,
+        duration_s=duration,
+        reactance_pu=fault_x,
+        kind="single_phase" if single_phase else "three_phase",
     )
-    settings = study.settings.dynamics
-    fault = _fault(
-        study.grid, fault_bus, fault_line, position, trip, duration, fault_x, *settings.kinds
-    )
-    system, notes = _start(study, hours, time)
-    report = fault_report(study.grid, system, fault, settings.integration(), critical=critical)
-    report["notes"] = [*study.assumptions, *notes, *settings.assumptions()]
-    report["files"] = []
-    if plot or save:
-        _write(report, system, fault, study, plot, save)
+    hour = (Results.open(hours), time) if hours and time is not None else None
+    simulated = simulate_fault(study, fault, hour=hour, critical=critical)
+    report = simulated.report | {"files": _write(simulated, plot, save) if plot or save else []}
     print(json.dumps(report, indent=2, allow_nan=False) if as_json else fault_summary(report))
 
 
@@ -140,72 +140,22 @@ def _load(
     )
 
 
-def _fault(
-    grid: "Grid",
-    bus: int | None,
-    line: str | None,
-    position: float | None,
-    trip: str | None,
-    duration_s: float,
-    reactance_pu: float,
-    kind: str = "three_phase",
-) -> "Faults":
-    from gridlab.dynamics.faults import NONE, Faults, find_branch, find_bus, position_along
-
-    return Faults.of(
-        bus=NONE if bus is None else find_bus(grid, bus),
-        branch=NONE if line is None else find_branch(grid, line),
-        position=0.5 if line is None or position is None else position_along(grid, line, position),
-        kind=kind,
-        duration_s=duration_s,
-        reactance_pu=reactance_pu,
-        trip=NONE if trip is None else find_branch(grid, trip),
-    )
-
-
-def _start(
-    study: "LoadedCase", hours: Path | None, time: str | None
-) -> tuple["System | None", tuple[str, ...]]:
-    """The steady state, unless the power flow has no solution, and the dynamic data's notes."""
-    from gridlab.dynamics.system import initialise
-    from gridlab.grid.points import OperatingPoints
-    from gridlab.steady.power_flow import solve
-    from gridlab.store.results import Results
-    from gridlab.studies.points import scanned_hour
-
-    if hours and time is not None:
-        hour = scanned_hour(study, Results.open(hours), time)
-        solution, dynamics = hour.solve(), hour.dynamics
-    else:
-        point, q_limits = OperatingPoints.of_case(study.grid), study.settings.dynamics.q_limits
-        solution = solve(study.grid, point, slack="reference", q_limits=q_limits)
-        dynamics = study.required_dynamics()
-    return initialise(solution, dynamics) if solution.solved[0] else None, dynamics.notes
-
-
-def _write(
-    report: dict[str, Any],
-    system: "System | None",
-    fault: "Faults",
-    study: "LoadedCase",
-    plot: Path | None,
-    save: Path | None,
-) -> None:
-    from gridlab.dynamics.simulate import trace
+def _write(simulated: "SimulatedFault", plot: Path | None, save: Path | None) -> list[str]:
+    """The files that were written."""
     from gridlab.report.fault import fault_title, fault_verdict, save_trajectory
 
-    if system is None or report["reason"]:
+    report = simulated.report
+    if (trajectory := simulated.trajectory()) is None:
         report["notes"].insert(0, "There is no trajectory, so no file is written.")
-        return
-    trajectory = trace(system, fault, study.settings.dynamics.integration())
+        return []
     if save:
         save_trajectory(trajectory, save)
     if plot:
         from gridlab.report.fault_plot import plot_trajectory
 
         words = {"title": fault_title(report), "subtitle": fault_verdict(report)}
-        plot_trajectory(trajectory, plot, duration_s=fault.duration_s[0], **words)
-    report["files"] = [str(path) for path in (save, plot) if path]
+        plot_trajectory(trajectory, plot, duration_s=report["fault"]["duration_s"], **words)
+    return [str(path) for path in (save, plot) if path]
 
 
 def _check_output(option: str, path: Path | None, suffixes: tuple[str, ...]) -> None:

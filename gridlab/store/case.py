@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from pathlib import PurePosixPath
 
 import pandas as pd
 import pyarrow as pa
@@ -14,7 +13,7 @@ from gridlab.steady.export import solved_case
 from gridlab.steady.power_flow import solve
 from gridlab.store.entries import Entry
 from gridlab.store.results import Results
-from gridlab.store.year import grid_from_tables, points_from_table
+from gridlab.store.sweep import scanned_points
 
 _LOSS_TOLERANCE_MW = 0.01
 
@@ -34,24 +33,26 @@ def case_tables(grid: Entry, chunks: Sequence[Entry]) -> Iterator[tuple[str, pa.
 
 def solved_hour(results: Results, time: str) -> Grid:
     """One hour of a result as a solved case."""
-    hours = results.table("hours.parquet").select(["time", "status", "reason", "losses_mw"])
-    row = row_at(pd.DatetimeIndex(hours["time"].to_pandas()), time)
-    hour = hours.slice(row, 1).to_pylist()[0]
-    if hour["status"] == "infeasible":
-        raise InputError(f"The hour {time} has no solution to export: {hour['reason']}")
+    hours = pd.DatetimeIndex(results.table("hours.parquet")["time"].to_pandas())
+    return next(solved_hours(results, hours[[row_at(hours, time)]]))
 
-    names = [name for name in results.summary["files"] if name.startswith("case/grid/")]
-    grid, settings = grid_from_tables({PurePosixPath(n).stem: results.table(n) for n in names})
-    chunk, offset = divmod(row, results.summary["hours_per_chunk"])
-    table = results.table(_points_file(chunk)).slice(offset, 1)
-    solution = solve(grid, points_from_table(table, grid, settings))
-    if not math.isclose(solution.losses_mw[0], hour["losses_mw"], abs_tol=_LOSS_TOLERANCE_MW):
-        raise InputError(
-            f"This gridlab does not find the solution for {time} that the scan found: losses are "
-            f"{solution.losses_mw[0]:.2f} MW for {hour['losses_mw']:.2f}. Scan again, or export "
-            f"with gridlab {results.summary['versions']['gridlab']}."
-        )
-    return solved_case(solution, 0)
+
+def solved_hours(results: Results, time: pd.DatetimeIndex) -> Iterator[Grid]:
+    """Hours of a result, which ascend, as solved cases."""
+    table = results.table("hours.parquet").select(["time", "status", "reason", "losses_mw"])
+    hours = table.to_pandas()
+    hours = hours[hours["time"].isin(time)]
+    if hour := next(hours[hours["status"] == "infeasible"].itertuples(), None):
+        raise InputError(f"The hour {hour.time} has no solution to export: {hour.reason}")
+    solution = solve(*scanned_points(results, hours.index.to_numpy()))
+    for row, hour in enumerate(hours.itertuples()):
+        if not math.isclose(solution.losses_mw[row], hour.losses_mw, abs_tol=_LOSS_TOLERANCE_MW):
+            raise InputError(
+                f"This gridlab does not find the solution for {hour.time} that the scan found: "
+                f"losses are {solution.losses_mw[row]:.2f} MW for {hour.losses_mw:.2f}. Scan "
+                f"again, or export with gridlab {results.summary['versions']['gridlab']}."
+            )
+        yield solved_case(solution, row)
 
 
 def row_at(hours: pd.DatetimeIndex, text: str) -> int:
@@ -60,9 +61,9 @@ def row_at(hours: pd.DatetimeIndex, text: str) -> int:
     try:
         time = datetime.fromisoformat(text.strip())
     except ValueError:
-        raise InputError(f"--time takes year-month-day hour:minute, not {text!r}. {span}") from None
+        raise InputError(f"A time is year-month-day hour:minute, not {text!r}. {span}") from None
     if time.tzinfo and hours.tz is None:
-        raise InputError(f"These results have no time zone, so give --time without one. {span}")
+        raise InputError(f"These results have no time zone, so give a time without one. {span}")
     (rows,) = ((hours if time.tzinfo else hours.tz_localize(None)) == time).nonzero()
     if len(rows) > 1:
         raise InputError(

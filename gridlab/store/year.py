@@ -38,6 +38,8 @@ def series_to_table(series: Series) -> pa.Table:
     """A row per hour. What the columns stand for is the same in every row, and is metadata."""
     layout = {name: getattr(series, name).tolist() for name in _COLUMNS}
     columns = {name: to_rows(getattr(series, name)) for name in _HOURLY}
+    if series.online_at_zero:
+        layout["online_at_zero"] = True
     if series.load_mvar is not None:
         layout["reactive_buses"] = series.reactive_buses.tolist()
         columns["load_mvar"] = to_rows(series.load_mvar)
@@ -60,6 +62,7 @@ def series_from_table(table: pa.Table) -> Series:
         available_units=np.array(layout["available_units"], dtype=np.int64),
         dispatched_units=np.array(layout["dispatched_units"], dtype=np.int64),
         reactive_buses=np.array(layout.get("reactive_buses", []), dtype=np.int64),
+        online_at_zero=layout.get("online_at_zero", False),
         synthetic=layout["synthetic"],
     )
 

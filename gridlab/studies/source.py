@@ -51,7 +51,7 @@ class Source:
 def find_study(
     study: str | PathLike[str] | None,
     *,
-    data: Path | None = None,
+    data: str | PathLike[str] | None = None,
     sections: Mapping[str, Any] | None = None,
 ) -> Source:
     """A study file, a built-in study or neither, with any `sections` laid over its own."""
@@ -64,7 +64,7 @@ def find_study(
         source = _from_file(Path(study).expanduser())
     if data is not None and not (source.built_in and source.name == "rts-gmlc"):
         raise InputError(f"--data is the folder of the study rts-gmlc; {source.label} takes none.")
-    source = replace(source, data=data)
+    source = replace(source, data=None if data is None else Path(data).expanduser())
     return _with_sections(source, sections) if sections else source
 
 

@@ -130,7 +130,8 @@ def _fix_given(units: Units, series: Series, offers: Offers) -> Offers:
     online = offers.online | (offers.startable & (units.online | has_series))
     # Zero MW means that a unit is off, unless it never makes any or is a tie to a neighbour.
     stays = (units.kind == UnitKind.CONDENSER) | (units.kind == UnitKind.EXTERNAL)
-    online[:, given] = (series.dispatch_mw != 0) | (offers.online & stays)[:, given]
+    at_zero = (offers.online & stays) | (units.online & units.available & series.online_at_zero)
+    online[:, given] = (series.dispatch_mw != 0) | at_zero[:, given]
     never = np.zeros_like(online)
     return Offers(lower_mw=lower, upper_mw=upper, online=online, startable=never, spillable=never)
 

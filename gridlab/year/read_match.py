@@ -19,6 +19,10 @@ from gridlab.year.read_settings import SeriesSettings
 from gridlab.year.series import Series
 
 _OWN_USE = 0.02  # of capacity: what an idle plant's meter may show as negative output
+_AT_ZERO = {
+    "offline": "A generator dispatched at 0 MW is offline, and holds no voltage.",
+    "online": "A unit dispatched at 0 MW stays online if the case has it so, and holds voltage.",
+}
 _WHOLE = {"%": 100.0, "p.u.": 1.0}
 
 
@@ -43,6 +47,8 @@ def match_series(
     available_units, available_mw = matched.get("available", (none, np.zeros((len(load.mw), 0))))
     dispatched_units, dispatch_mw = matched.get("dispatch", (none, np.zeros((len(load.mw), 0))))
     reactive_buses, load_mvar = matched.get("reactive_load", (none, None))
+    if len(dispatched_units):
+        notes.append(_AT_ZERO[settings.zero_dispatch])
     series = Series(
         time=pd.DatetimeIndex(load.mw.index, freq=None).rename(None),
         load_mw=loads.mw,
@@ -52,6 +58,7 @@ def match_series(
         available_mw=available_mw,
         dispatched_units=dispatched_units,
         dispatch_mw=dispatch_mw,
+        online_at_zero=settings.zero_dispatch == "online",
         reactive_buses=reactive_buses,
         load_mvar=load_mvar,
     )

@@ -16,6 +16,7 @@ class SeriesSettings:
 
     load_by: Literal["area", "bus", "system"] = "area"
     available_in: Literal["mw", "percent", "per_unit"] | None = None  # of each unit's capacity
+    zero_dispatch: Literal["offline", "online"] = "offline"  # a unit in an hour of 0 MW
     ignore_columns: tuple[str, ...] = ()
     unlisted_load: Literal["refuse", "constant"] = "refuse"  # areas or buses with no column
     allow_gaps: bool = False

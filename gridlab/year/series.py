@@ -25,6 +25,7 @@ class Series:
     available_mw: Floats
     dispatched_units: Integers  # the same for `dispatch_mw`; empty if gridlab is to dispatch
     dispatch_mw: Floats
+    online_at_zero: bool = False  # a unit dispatched at 0 MW stays as the case has it
     reactive_buses: Integers = field(default_factory=lambda: np.zeros(0, dtype=np.int64))
     load_mvar: Floats | None = None  # at those buses; the others follow a power factor
     synthetic: bool = False

@@ -7,9 +7,9 @@ import pandas as pd
 from gridlab.errors import InputError
 from gridlab.reduction.budget import budget_of_solved, first_hours
 from gridlab.reduction.settings import ReductionSettings
+from gridlab.stages.cache import cached
 from gridlab.store.entries import Entry
 from gridlab.store.files import Tables
-from gridlab.tasks.stage import stage
 
 
 def ask_first(
@@ -25,7 +25,7 @@ def ask_first(
     return chunks[0].store.keep("asked", {"asked": asked})
 
 
-@stage(version=1)
+@cached(version=1)
 def rank_features(
     chunks: Sequence[Entry],
     target: str,
@@ -41,7 +41,7 @@ def rank_features(
     return {"ranking": ranked}
 
 
-@stage(version=1)
+@cached(version=1)
 def ask_next(
     chunks: Sequence[Entry],
     labels: Entry,
@@ -58,7 +58,7 @@ def ask_next(
     return {"asked": next_hours(*known, settings, budget=share, seed=seed, device=device)}
 
 
-@stage(version=1)
+@cached(version=1)
 def estimate_hours(
     chunks: Sequence[Entry],
     labels: Entry,
@@ -73,7 +73,7 @@ def estimate_hours(
     return {"estimates": scan.estimate_hours(*known, settings, seed=seed, device=device)}
 
 
-@stage(version=1)
+@cached(version=1)
 def cluster_hours(
     chunks: Sequence[Entry],
     estimates: Mapping[str, Entry],

@@ -1,16 +1,16 @@
 """Turn a chunk of the year's series into solved operating points."""
 
 from gridlab.report.tables import operated_hours
+from gridlab.stages.cache import cached
 from gridlab.steady.features import candidate_features
 from gridlab.steady.power_flow import solve
 from gridlab.store.entries import Entry
 from gridlab.store.files import Tables
 from gridlab.store.year import grid_from_tables, points_to_table, series_from_table
-from gridlab.tasks.stage import stage
 from gridlab.year.operate import operate
 
 
-@stage(version=1)
+@cached(version=1)
 def operate_hours(grid: Entry, series: Entry) -> Tables:
     """Dispatch, remedy and solve. Features are kept for the solved hours."""
     network, settings = grid_from_tables(grid.tables())

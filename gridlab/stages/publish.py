@@ -17,12 +17,10 @@ from gridlab.store.entries import Entry
 from gridlab.store.files import Parts, Table
 from gridlab.store.results import Results
 from gridlab.store.year import grid_from_tables
-from gridlab.tasks.stage import plain_task
 
 _OUTCOME_TABLES = ("labels", "ranking", "estimates", "members")
 
 
-@plain_task
 def publish_results(
     plan: Plan,
     chunks: Sequence[Entry],

@@ -11,18 +11,15 @@ from gridlab.steady.targets import Target
 from gridlab.store.entries import Entry, key_of
 from gridlab.store.files import Tables
 from gridlab.store.year import grid_from_tables, points_from_table
-from gridlab.tasks.stage import plain_task, shown_as_cached
 
 _STAGE = "label_hours"
 _VERSION = 1  # of what every target shares: the power flow. Each has its own as well.
 
 
-@plain_task
 def label_hours(grid: Entry, chunks: Sequence[Entry], target: Target, asked: Entry) -> list[Entry]:
     """Entries that between them hold every asked hour of these chunks, and perhaps others."""
     wanted = asked.frame("asked").index
-    entries = [entry for chunk in chunks for entry in _cover(grid, chunk, target, wanted)]
-    return shown_as_cached(entries, entries)
+    return [entry for chunk in chunks for entry in _cover(grid, chunk, target, wanted)]
 
 
 def collect_labels(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from gridlab.report.worst import explained_hours, worst_times
+from gridlab.stages.cache import cached
 from gridlab.steady.diagnosis import diagnose
 from gridlab.steady.direction import Direction
 from gridlab.steady.power_flow import solve
@@ -10,10 +11,9 @@ from gridlab.steady.targets import Target
 from gridlab.store.entries import Entry
 from gridlab.store.files import Tables
 from gridlab.store.year import grid_from_tables, points_from_table
-from gridlab.tasks.stage import stage
 
 
-@stage(version=1)
+@cached(version=1)
 def explain_worst_hours(
     grid: Entry,
     chunks: Sequence[Entry],

@@ -1,5 +1,6 @@
 """Solve every outage in a chunk of hours."""
 
+from gridlab.stages.cache import cached
 from gridlab.steady.n1.analysis import analyse_outages
 from gridlab.steady.n1.listing import ListedOutage, study_outages
 from gridlab.steady.n1.ranking import tally_elements, tally_outages
@@ -7,10 +8,9 @@ from gridlab.steady.power_flow import solve
 from gridlab.store.entries import Entry
 from gridlab.store.files import Tables
 from gridlab.store.year import grid_from_tables, points_from_table
-from gridlab.tasks.stage import stage
 
 
-@stage(version=2)
+@cached(version=2)
 def solve_outages(grid: Entry, chunk: Entry, listed: tuple[ListedOutage, ...]) -> Tables:
     network, settings = grid_from_tables(grid.tables())
     base = solve(network, points_from_table(chunk.table("points"), network, settings))

@@ -1,0 +1,134 @@
+"""A single case: its power flow and margin, and a fault in it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from math import nan
+from os import PathLike
+from typing import TYPE_CHECKING, Any, get_args
+
+import pandas as pd
+
+from gridlab.api.year import Scan, as_results
+from gridlab.dynamics.settings import FaultKind
+from gridlab.errors import InputError
+from gridlab.grid.points import OperatingPoints
+from gridlab.grid.read import read_grid
+from gridlab.report.case import case_report
+from gridlab.steady import power_flow
+from gridlab.steady.direction import Direction, DirectionKind
+from gridlab.steady.hour import Hour
+from gridlab.steady.problem import Slack
+from gridlab.studies.fault import named_fault, simulate_fault
+from gridlab.studies.source import find_study
+from gridlab.study import case_from
+
+if TYPE_CHECKING:
+    from pandapower import pandapowerNet
+
+
+@dataclass(frozen=True, kw_only=True)
+class SolvedCase:
+    """With no solution, the figures are NaN and the tables are empty."""
+
+    status: str
+    losses_mw: float
+    sigma_min: float
+    load_margin: float
+    buses: pd.DataFrame = field(repr=False)
+    units: pd.DataFrame = field(repr=False)
+    branches: pd.DataFrame = field(repr=False)
+    summary: dict[str, Any] = field(repr=False)  # what `gridlab solve --json` prints
+
+
+@dataclass(frozen=True, kw_only=True)
+class Simulation:
+    """Unless the outcome is stable or unstable, the angle is NaN and the trajectory is empty."""
+
+    outcome: str
+    peak_angle_deg: float
+    trajectory: pd.DataFrame = field(repr=False)  # a row for each time and unit
+    summary: dict[str, Any] = field(repr=False)  # what `gridlab simulate --json` prints
+
+
+def solve(
+    case: "str | PathLike[str] | pandapowerNet",
+    *,
+    q_limits: bool = True,
+    slack: Slack = "reference",
+    direction: DirectionKind = "proportional",
+    from_areas: Sequence[str | int] = (),
+    to_areas: Sequence[str | int] = (),
+    accept: Collection[str] = (),
+) -> SolvedCase:
+    """The power flow, load margin and σmin of a .m, .raw or .json file, or a pandapower net."""
+    if slack not in get_args(Slack):
+        raise InputError(f"slack must be 'reference' or 'shared'; got {slack!r}.")
+    stress = Direction(direction, _areas(from_areas), _areas(to_areas))
+    grid = read_grid(case, accept=accept)
+    summary = case_report(grid, stress, slack=slack, q_limits=q_limits)
+    solution = power_flow.solve(grid, OperatingPoints.of_case(grid), slack=slack, q_limits=q_limits)
+    tables, shown = Hour(pd.NaT, solution), slice(None if solution.solved[0] else 0)
+    return SolvedCase(
+        status=summary["status"],
+        losses_mw=_number(summary["losses_mw"]),
+        sigma_min=_number(summary["sigma_min"]),
+        load_margin=_number(summary["load_margin"]),
+        buses=tables.buses.iloc[shown],
+        units=tables.units.iloc[shown],
+        branches=tables.branches.iloc[shown],
+        summary=summary,
+    )
+
+
+def simulate(
+    study: str | PathLike[str] | None = None,
+    *,
+    duration_s: float,
+    bus: int | None = None,
+    line: str | None = None,
+    position: float | None = None,
+    trip: str | None = None,
+    kind: FaultKind = "three_phase",
+    reactance_pu: float = 0.0,
+    critical: bool = False,
+    hours: Scan | str | PathLike[str] | None = None,
+    time: str | pd.Timestamp | None = None,
+    data: str | PathLike[str] | None = None,
+    **sections: Any,
+) -> Simulation:
+    """One fault at a `bus` or on a `line`, from the study's case or from a `time` of its scan.
+
+    `critical` adds the critical clearing time to the summary.
+    """
+    if (bus is None) == (line is None) or (position is not None and line is None):
+        raise InputError("Give either bus, or line and perhaps position.")
+    if (hours is None) != (time is None):
+        raise InputError("To start from an hour of a scan, give both hours and time.")
+    case = case_from(find_study(study, data=data, sections=sections))
+    fault = named_fault(
+        case.grid,
+        bus=bus,
+        line=line,
+        position=position,
+        trip=trip,
+        duration_s=duration_s,
+        reactance_pu=reactance_pu,
+        kind=kind,
+    )
+    hour = None if hours is None else (as_results(hours), str(time))
+    simulated = simulate_fault(case, fault, hour=hour, critical=critical)
+    trajectory = simulated.trajectory()
+    return Simulation(
+        outcome=simulated.report["outcome"],
+        peak_angle_deg=_number(simulated.report["peak_angle_deg"]),
+        trajectory=trajectory.to_frame() if trajectory else pd.DataFrame(),
+        summary=simulated.report,
+    )
+
+
+def _areas(given: Sequence[str | int]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(map(str, given))
+
+
+def _number(figure: float | None) -> float:
+    return nan if figure is None else figure

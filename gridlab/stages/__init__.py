@@ -1,0 +1,1 @@
+"""The stages of a scan. Each reads the store, calls the library, and writes to the store."""
