@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
+import httpx
 from distributed import Client, Worker
 from prefect import get_client
 from prefect.events.worker import EventsWorker
@@ -70,6 +71,14 @@ def require_server(api_url: str) -> None:
             "No Prefect server answers at PREFECT_API_URL. Start it, or unset the variable to "
             "have gridlab start its own."
         )
+    with temporary_settings({PREFECT_API_URL: api_url}), get_client(sync_client=True) as client:
+        try:
+            client.hello()  # unlike the health check, this needs the password
+        except httpx.HTTPStatusError as error:
+            raise InputError(
+                f"The Prefect server refuses this run (HTTP {error.response.status_code}). Set "
+                "PREFECT_API_AUTH_STRING to its user:password."
+            ) from None
 
 
 def require_fit_workers(client: Client, stored: Entry) -> None:

@@ -8,7 +8,6 @@ that no longer matches its manifest counts as missing.
 """
 
 import dataclasses
-import errno
 import hashlib
 import json
 import shutil
@@ -27,9 +26,9 @@ import pyarrow.parquet as pq
 from filelock import FileLock
 
 from gridlab import __version__
-from gridlab.errors import InputError, RunError
+from gridlab.errors import InputError
 from gridlab.store.claims import Claim
-from gridlab.store.files import FORMAT, Tables, checksum, read_table, write_table
+from gridlab.store.files import FORMAT, Tables, checksum, read_table, write_table, writing_in
 from gridlab.store.results import ResultFiles, Results, replace_results
 
 MANIFEST = "manifest.json"
@@ -93,13 +92,13 @@ class Store:
         claim = Claim.new(root.resolve())
         store = cls(claim.store_root, claim)
         try:
-            store._drafts.mkdir(parents=True, exist_ok=True)
-            with store.lock():
-                store.clear_abandoned_drafts()
-                weakref.finalize(store, claim.start().release)
+            with writing_in(root):
+                store._drafts.mkdir(parents=True, exist_ok=True)
+                with store.lock():
+                    store.clear_abandoned_drafts()
+                    weakref.finalize(store, claim.start().release)
         except OSError as error:
-            fault = RunError if error.errno == errno.ENOSPC else InputError
-            raise fault(f"Cannot use {root} as the store: {error.strerror}.") from None
+            raise InputError(f"Cannot use {root} as the store: {error.strerror}.") from None
         return store
 
     @classmethod
@@ -112,7 +111,7 @@ class Store:
 
     def find(self, stage: str, key: str) -> Entry | None:
         """The entry under this key, unless it is missing or damaged."""
-        with self.lock():
+        with writing_in(self.root), self.lock():
             self._claim(stage, key)
         return self._whole(stage, key)
 
@@ -131,7 +130,10 @@ class Store:
 
     def keep(self, stage: str, tables: Tables, key: str | None = None) -> Entry:
         """Store tables under a key, by default their digest. A whole entry is never replaced."""
-        with tempfile.TemporaryDirectory(prefix="draft-", dir=self._drafts) as scratch:
+        with (
+            writing_in(self.root),
+            tempfile.TemporaryDirectory(prefix="draft-", dir=self._drafts) as scratch,
+        ):
             draft = Path(scratch) / "entry"
             draft.mkdir()
             for name, table in tables.items():
@@ -153,7 +155,8 @@ class Store:
         """Replace a folder's results. While they are kept, so is all that this run has used."""
         results = replace_results(folder, files, summary)
         if self.claim:
-            self.claim.add_results(results)
+            with writing_in(self.root):
+                self.claim.add_results(results)
         return results
 
     def lock(self) -> FileLock:

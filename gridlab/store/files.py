@@ -1,7 +1,9 @@
 """Parquet files that state their format, and the checksums that tell whether they are whole."""
 
+import errno
 import hashlib
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -12,11 +14,27 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from gridlab.errors import RunError
+
 FORMAT = 1  # of the store and of results; raise it when a release could misread an older file
 
 Table: TypeAlias = pa.Table | pd.DataFrame
 Parts = Iterator[pa.Table]  # of one table that is too long to hold at once
 Tables = Mapping[str, Table]
+
+
+@contextmanager
+def writing_in(folder: Path) -> Iterator[None]:
+    """Say which disk is full: the system's own error does not."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise RunError(
+            f"The disk that holds {folder} is full. Free some space, as with `gridlab store "
+            "prune`, and run again."
+        ) from None
 
 
 def write_table(path: Path, table: Table | Parts) -> None:

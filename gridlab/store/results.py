@@ -18,7 +18,16 @@ import pyarrow as pa
 from filelock import FileLock
 
 from gridlab.errors import InputError
-from gridlab.store.files import FORMAT, Parts, Table, checksum, is_whole, read_table, write_table
+from gridlab.store.files import (
+    FORMAT,
+    Parts,
+    Table,
+    checksum,
+    is_whole,
+    read_table,
+    write_table,
+    writing_in,
+)
 
 SUMMARY = "summary.json"
 _DRAFT, _COMMITTED, _LOCK = ".gridlab-draft", ".gridlab-committed", ".gridlab-lock"
@@ -67,7 +76,7 @@ def replace_results(folder: Path, tables: ResultFiles, summary: dict[str, Any]) 
     """Make these tables or texts, taken one at a time, and this summary the folder's results."""
     folder.mkdir(parents=True, exist_ok=True)
     draft = folder / _DRAFT
-    with _locked(folder):
+    with writing_in(folder), _locked(folder):
         try:
             files = {}
             for name, table in tables:
