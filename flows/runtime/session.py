@@ -62,8 +62,10 @@ def session(
         )
 
         from gridlab.flows.runtime import workers
+        from gridlab.flows.runtime.losses import losses_explained
         from gridlab.flows.runtime.task_runner import TaskRunner
 
+        stack.enter_context(losses_explained())
         address = cluster.address() if cluster else str(scheduler)
         client = stack.enter_context(workers.connect(address))
         if cluster:

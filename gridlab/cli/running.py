@@ -1,5 +1,6 @@
 """What every command that runs a flow does around it."""
 
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +20,9 @@ def flow_runner(
 ) -> Iterator["DaskTaskRunner"]:
     """Show progress, and yield a task runner. Import the flow inside the block."""
     settle_prefect(store, console_level="CRITICAL")
+    # Or a lost server would put every event and log line that it missed on the terminal.
+    os.environ.setdefault("PREFECT_INTERNAL_LOGGING_LEVEL", "CRITICAL")
+    logging.raiseExceptions = False
     with (
         show_progress(),
         session(store, scheduler=scheduler, device=device, most_workers=most_workers) as runner,

@@ -6,11 +6,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from gridlab.service.markup import clock, heading, image, paragraph, percent, table
+from gridlab.service.markup import cell, clock, heading, image, paragraph, percent, table
 from gridlab.service.year_plot import year_plot
 from gridlab.store.results import Results
 
 _HELD_OUT = {"test": "held-out faults", "unseen_lines": "lines never trained on"}
+_FIGURES = {
+    "worst": "worst exact value",
+    "worst_percent": "edge of the worst 1% of hours",
+    "median": "median",
+    "hours_with_no_value": "hours with no value",
+    "estimated_hours": "hours estimated",
+}
+_MOST_ROWS = 50
 
 
 @dataclass(frozen=True)
@@ -46,6 +54,13 @@ def result_cards(results: Results) -> Iterator[Card]:
         yield Card("model-scores", "The model's scores", [*_scores(summary), where])
         verdict = "passed" if summary["gate"]["passed"] else "failed"
         yield Card("gate", f"The gate's decision: {verdict}", [*_gate(summary), where])
+
+
+def changes_card(changes: dict[str, Any]) -> Card:
+    """From what `record_changes` returns."""
+    why_not = changes.get("not_compared")
+    blocks = [paragraph(why_not)] if why_not else list(_changes(changes))
+    return Card("changes", "What changed since the last re-scan", blocks)
 
 
 def _worst_hours(summary: dict[str, Any]) -> Iterator[str]:
@@ -108,3 +123,43 @@ def _gate(summary: dict[str, Any]) -> Iterator[str]:
     )
     columns = ("topology", "check", "value", "limit", "passed")
     yield table(columns, ([check[column] for column in columns] for check in gate["checks"]))
+
+
+def _changes(changes: dict[str, Any]) -> Iterator[str]:
+    was, is_ = (
+        f"{changes['total'][k]:,} hours from {clock(changes['first'][k])}" for k in range(2)
+    )
+    yield paragraph(
+        f"The re-scan of {changes['since']['finished'][:10]} had {was}. This one has {is_}."
+    )
+    if changes["shared_hours"] < changes["total"][1]:
+        yield paragraph("An hour with a new time stamp is set beside the same date and clock time.")
+    for key in ("changed_inputs", "changed_settings"):
+        yield paragraph(f"{key.replace('_', ' ').capitalize()}: {cell(changes[key]) or 'none'}.")
+    if left_out := changes["left_out"]:
+        yield paragraph(f"Not compared, as the scans do not have them alike: {cell(left_out)}.")
+    for name, found in changes["targets"].items():
+        yield heading(name)
+        yield table(["", "before", "now"], ([text, *found[key]] for key, text in _FIGURES.items()))
+        rows = [_new_worst_hour(hour) for hour in found["new_worst_hours"]]
+        header = ["new worst hour", "value", "set beside", "value then"]
+        yield table(header, rows) if rows else paragraph("No new worst hours.")
+    yield heading("Violations")
+    yield from _violations(changes["violations"])
+
+
+def _new_worst_hour(hour: dict[str, Any]) -> list[object]:
+    then, value = hour["time_before"], hour["value_before"]
+    estimated = value is not None and not hour["exact_before"]
+    value_then = cell(value) + " (estimated)" * estimated
+    return [clock(hour["time"]), hour["value"], then and clock(then), value_then]
+
+
+def _violations(changed: list[dict[str, Any]]) -> Iterator[str]:
+    new = sum(found["new"] for found in changed)
+    yield paragraph(f"New: {new:,}. In more or fewer hours than before: {len(changed) - new:,}.")
+    if changed:
+        rows = ([v["what"], v["where"], *v["hours"], v["new"]] for v in changed[:_MOST_ROWS])
+        yield table(["what", "where", "hours before", "hours now", "new"], rows)
+    if len(changed) > _MOST_ROWS:
+        yield paragraph("The rest are in changes.json, beside the results.")

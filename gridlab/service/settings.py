@@ -1,8 +1,41 @@
 """The `[service]` section."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo, available_timezones
+
+from cronsim import CronSim, CronSimError
+
+from gridlab.errors import InputError
 
 
 @dataclass(frozen=True, kw_only=True)
 class ServiceSettings:
-    pass
+    rescan: str = "0 2 15 1 *"  # cron; empty for no schedule
+    time_zone: str = "UTC"
+    retrain: bool = True  # when the topology changes
+    settle_s: float = 5.0  # for which the files must be still before they are read
+
+    def __post_init__(self) -> None:
+        if self.time_zone != "UTC" and self.time_zone not in available_timezones():
+            raise InputError(
+                f'time_zone must be an IANA name, such as "Europe/Oslo"; got {self.time_zone!r}.'
+            )
+        if not 1 <= self.settle_s <= 3600:
+            raise InputError(f"settle_s must be from 1 to 3600; got {self.settle_s:g}.")
+        if self.rescan and not _is_cron(self.rescan):
+            raise InputError(
+                "rescan must be a cron line of minute, hour, day, month and weekday, such as "
+                f'"0 2 15 1 *" for 02:00 on 15 January, or "" for none; got {self.rescan!r}.'
+            )
+
+    def next_rescan(self, after: datetime) -> datetime:
+        return next(CronSim(self.rescan, after.astimezone(ZoneInfo(self.time_zone))))
+
+
+def _is_cron(line: str) -> bool:
+    """Five fields only: programs differ on which of six is the second."""
+    try:
+        return len(line.split()) == 5 and bool(next(CronSim(line, datetime.now(UTC)), None))
+    except CronSimError:
+        return False

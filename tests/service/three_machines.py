@@ -22,3 +22,16 @@ def write_study(folder, *, raw=RAW, dyr=DYR, out_of_service=(), more=""):
 def edited(text, old, new):
     assert text.count(old) == 1
     return text.replace(old, new)
+
+
+class Clock:
+    now = 0.0
+
+    def __call__(self):
+        return self.now
+
+    def settle(self, look):
+        """Look at the files, leave them still for long, and look again."""
+        look()
+        self.now += 3600
+        return look()

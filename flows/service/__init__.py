@@ -1,0 +1,1 @@
+"""The service: deployments, automations and the topology watcher."""

@@ -1,0 +1,51 @@
+"""The event that says that a study's topology has changed."""
+
+import time
+from uuid import UUID
+
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.filters import DeploymentFilter
+from prefect.events import DeploymentEventTrigger, Event
+
+TOPOLOGY_CHANGED = "gridlab.topology.changed"
+_REPEAT_AFTER_S = 60
+
+
+def topology_trigger(study: str) -> DeploymentEventTrigger:
+    return DeploymentEventTrigger(
+        name=f"Update {study} when its topology changes",
+        expect={TOPOLOGY_CHANGED},
+        match={"prefect.resource.id": _resource(study)},
+    )
+
+
+def send(client: SyncPrefectClient, events: list[Event]) -> None:
+    """Unlike Prefect's `emit_event`, this raises an error if the server does not take them."""
+    client.request("POST", "/events", json=[event.model_dump(mode="json") for event in events])
+
+
+class Announcement:
+    """The event, sent again until an update has started: a server that restarts may lose it."""
+
+    def __init__(self, topology: str) -> None:
+        self._topology = topology
+        self._runs_before: int | None = None
+        self._due = time.monotonic()
+
+    def deliver(self, client: SyncPrefectClient, study: str, update: UUID) -> bool:
+        """Send it if it is due. True once the deployment `update` has a new run."""
+        runs = client.count_flow_runs(deployment_filter=DeploymentFilter(id={"any_": [update]}))
+        if self._runs_before is None:
+            self._runs_before = runs
+        if runs > self._runs_before:
+            return True
+        if time.monotonic() >= self._due:
+            about = {"prefect.resource.id": _resource(study)}
+            payload = {"fingerprint": self._topology}
+            send(client, [Event(event=TOPOLOGY_CHANGED, resource=about, payload=payload)])
+            self._due = time.monotonic() + _REPEAT_AFTER_S
+        return False
+
+
+def _resource(study: str) -> str:
+    return f"gridlab.study.{study}"

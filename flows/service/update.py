@@ -1,0 +1,53 @@
+"""The update of the classifier that a change of topology starts."""
+
+from pathlib import Path
+
+from prefect import flow, get_run_logger
+
+from gridlab.errors import InputError, RunError
+from gridlab.flows.pipeline import pipeline
+from gridlab.flows.service.runs import cluster, end_with_the_service, run_name, turn
+from gridlab.service.files import StudyFiles
+from gridlab.service.folders import new_folder
+from gridlab.service.topology import topology_of
+from gridlab.service.watch import Standing, standing
+from gridlab.store.models import Models
+
+
+@flow(flow_run_name=run_name, persist_result=False)
+def update(
+    study: str,
+    store: Path,
+    out: Path,
+    data: Path | None = None,
+    seed: int = 0,
+    device: str = "auto",
+) -> None:
+    """Simulate, adapt, gate and promote, until the live model covers the study as it now is."""
+    end_with_the_service()
+    files = StudyFiles(study, data)
+    name = files.wait().name
+    models, last = Models(store, name), None
+
+    with turn(store, name, "update"):
+        # Runs do not start in the order of their events, and files change during a run.
+        while (found := standing(models, topology_of(case := files.wait()))) is Standing.OUTDATED:
+            if case is last:
+                raise RunError("The update ended, yet no live model covers the topology.")
+            last, folder = case, new_folder(out, name, "updates")
+            try:
+                with cluster(store, device) as runner:
+                    run = pipeline.with_options(task_runner=runner)
+                    run(
+                        study,
+                        store=store,
+                        out=folder,
+                        data=data,
+                        seed=seed,
+                        device=device,
+                        update=True,
+                    )
+            except InputError:
+                if files.wait() is case:  # or else it met a file that was being written
+                    raise
+    get_run_logger().info(found)

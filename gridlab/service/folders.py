@@ -1,0 +1,34 @@
+"""Where the service's runs keep their results: a new folder each."""
+
+import json
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from gridlab.errors import InputError
+from gridlab.service.changes import compare_scans
+from gridlab.store.results import SUMMARY, Results
+
+CHANGES_FILE = "changes.json"
+
+
+def new_folder(out: Path, study: str, kind: str) -> Path:
+    """Named for the time, so that names sort in the order of the runs."""
+    return out / study / kind / f"{datetime.now(UTC):%Y-%m-%dT%H%M%SZ}"
+
+
+def record_changes(results: Results) -> dict[str, Any]:
+    """Compare a re-scan with the one before it, and keep the answer beside its results."""
+    summaries = results.folder.parent.glob(f"*/{SUMMARY}")
+    earlier = [file.parent for file in summaries if file.parent.name < results.folder.name]
+    changes: dict[str, Any] = {"not_compared": "This is the study's first re-scan."}
+    if earlier:
+        try:
+            changes = compare_scans(Results.open(max(earlier)), results)
+        except InputError as error:
+            changes = {"not_compared": f"The last re-scan cannot be read: {error}"}
+    draft = results.folder / f".{CHANGES_FILE}"
+    text = json.dumps(changes, indent=2, ensure_ascii=False, allow_nan=False)
+    draft.write_text(text + "\n", encoding="utf-8")
+    draft.replace(results.folder / CHANGES_FILE)
+    return changes

@@ -1,0 +1,71 @@
+"""When a study's classifier needs an update."""
+
+from collections.abc import Callable
+from enum import StrEnum
+from pathlib import Path
+
+from gridlab.errors import InputError
+from gridlab.service.files import StudyFiles
+from gridlab.service.topology import topology_of
+from gridlab.store.models import Models
+from gridlab.study import LoadedCase
+
+
+class Standing(StrEnum):
+    """Of a topology, as a sentence for the log."""
+
+    COVERED = "The live model covers the topology."
+    OUTDATED = "No live model covers the topology."
+    ROLLED_BACK = (
+        "The model that covers the topology was rolled back, so the service leaves the live one "
+        "as it is. To update it, run gridlab tsa update."
+    )
+
+
+def standing(models: Models, topology: str) -> Standing:
+    if (live := models.live()) and live.covers(topology):
+        return Standing.COVERED
+    if any(version.covers(topology) for version in models.withdrawn()):
+        return Standing.ROLLED_BACK
+    return Standing.OUTDATED
+
+
+class Watch:
+    """Asks once for each update that a study needs, so one that fails is not run in a loop."""
+
+    def __init__(self, files: StudyFiles, store: Path, say: Callable[[str], None]) -> None:
+        self._files, self._store, self._say = files, store, say
+        self._said = ""
+        self._topology: str | None = None
+        self._asked: object = None
+        self.case: LoadedCase | None = None  # as it was last read
+
+    def look(self) -> str | None:
+        """The topology for which an update should start now, if there is one."""
+        try:
+            return self._look()
+        except InputError as error:
+            self._asked = None  # an update may have failed on the same files
+            self._note(f"Nothing starts until this is put right: {error}")
+            return None
+
+    def _look(self) -> str | None:
+        if (case := self._files.look()) is None:
+            return None
+        if case is not self.case:
+            retrains = case.dynamics and case.settings.service.retrain
+            self.case, self._topology = case, topology_of(case) if retrains else None
+        if self._topology is None:
+            self._asked = None
+            return None
+        found = standing(Models(self._store, case.name), self._topology)
+        self._note(found)
+        # Other settings may pass the gate where these did not.
+        wanted = self._topology, case.settings.tsa, case.settings.dynamics
+        asked, self._asked = self._asked, wanted if found is Standing.OUTDATED else None
+        return self._topology if self._asked and self._asked != asked else None
+
+    def _note(self, message: str) -> None:
+        if message != self._said:
+            self._said = message
+            self._say(message)

@@ -1,0 +1,173 @@
+"""When the watcher asks for an update, and what the update flow then does."""
+
+from contextlib import nullcontext
+from unittest.mock import Mock
+
+import pytest
+
+from gridlab.errors import InputError, RunError
+from gridlab.service.files import StudyFiles
+from gridlab.service.topology import topology_of
+from gridlab.service.watch import Standing, Watch
+from gridlab.store.models import Models
+from gridlab.study import load_case
+from tests.service.three_machines import RAW, Clock, write_study
+
+
+class Site:
+    """A study, its models and its watcher."""
+
+    def __init__(self, folder):
+        self.folder, self.store = folder / "ring", folder / "store"
+        self.models, self.clock, self.said = Models(self.store, "ring"), Clock(), []
+        self.intact = self.write()
+        self.learn()
+        self.start()
+
+    def start(self):
+        files = StudyFiles(str(self.folder), None, self.clock)
+        self.watch = Watch(files, self.store, self.said.append)
+
+    def write(self, *out_of_service, **more):
+        write_study(self.folder, out_of_service=out_of_service, **more)
+        return topology_of(load_case(self.folder))
+
+    def learn(self, topology=None):
+        """Make live a model that covers one more topology."""
+        known = live.about["topologies"] if (live := self.models.live()) else []
+        added = {"fingerprint": topology or topology_of(load_case(self.folder))}
+        about = {"topologies": [*known, added], "gate": {"passed": True}}
+        self.models.promote(self.models.add({"weights": b"0"}, about))
+
+    def asked(self):
+        """All that the watcher asks for while the files rest."""
+        asked = []
+        for _ in range(4):
+            asked.append(self.watch.look())
+            self.clock.now += 60
+        return list(filter(None, asked))
+
+
+@pytest.fixture
+def site(tmp_path):
+    return Site(tmp_path)
+
+
+def test_a_line_taken_out_is_asked_for_once_and_a_comment_never(site):
+    site.write(more="# checked")
+    assert site.asked() == []
+    changed = site.write("4-7")
+    assert site.asked() == [changed]
+    site.write("4-7", more="# the update has failed, or is still running")
+    assert site.asked() == []
+
+
+def test_other_training_settings_or_a_restart_try_a_failed_update_again(site):
+    changed = site.write("4-7")
+    assert site.asked() == [changed]
+    site.write("4-7", more="[tsa]\nattempts = 5")
+    assert site.asked() == [changed]
+    site.start()
+    assert site.asked() == [changed]
+
+
+def test_of_changes_in_quick_succession_only_the_last_is_asked_for(site):
+    for lines in (["4-7"], ["4-5"], ["4-5", "4-6"]):
+        last = site.write(*lines)
+        assert site.watch.look() is None
+        site.clock.now += 4
+        assert site.watch.look() is None
+    assert site.asked() == [last]
+
+
+def test_a_half_written_file_starts_nothing_and_is_reported_once(site):
+    (site.folder / "case.raw").write_text(RAW[: RAW.index("5, 7, '1'")])
+    assert site.asked() == []
+    assert len(site.said) == 1
+    assert "case.raw" in site.said[0]
+    site.write()
+    assert site.asked() == []
+
+
+def test_a_topology_that_the_live_model_knows_starts_nothing(site):
+    site.learn(site.write("4-7"))
+    assert site.asked() == []
+    site.write()
+    assert site.asked() == []
+
+
+def test_a_rollback_stands_even_after_a_restart_until_the_topology_changes_again(site):
+    site.learn(site.write("4-7"))
+    assert site.asked() == []
+    site.models.roll_back()
+    assert site.asked() == []
+    site.start()
+    assert site.asked() == []
+    assert site.said[-1] == Standing.ROLLED_BACK
+    changed = site.write("4-5")
+    assert site.asked() == [changed]
+
+
+def test_a_study_can_turn_retraining_off(site):
+    site.write("4-7", more="[service]\nretrain = false")
+    assert site.asked() == []
+
+
+@pytest.fixture
+def update(site, monkeypatch):
+    """Run the update flow's own logic, with `steps` in place of successive runs of the pipeline."""
+    from gridlab.flows.service import update as module
+
+    def run(*steps):
+        left = list(steps)
+        pipeline = Mock()
+        pipeline.with_options.return_value = lambda *_, **__: left.pop(0)()
+        monkeypatch.setattr(module, "pipeline", pipeline)
+        module.update.fn(str(site.folder), site.store, site.store / "results")
+        assert not left
+
+    def quick_files(study, data):
+        seconds = iter(range(0, 10**6, 60))
+        return StudyFiles(study, data, lambda: next(seconds))
+
+    monkeypatch.setattr(module, "StudyFiles", quick_files)
+    monkeypatch.setattr(module, "cluster", lambda *_: nullcontext())
+    monkeypatch.setattr(module, "get_run_logger", Mock)
+    return run
+
+
+def test_an_update_ends_with_the_topology_that_was_written_while_it_ran(site, update):
+    first = site.write("4-7")
+
+    def learn_during_an_edit():
+        site.write("4-5")
+        site.learn(first)
+
+    update(learn_during_an_edit, site.learn)
+    assert site.models.live().covers(site.write("4-5"))
+
+
+def test_an_update_that_meets_a_file_being_written_goes_on_once_it_is_whole(site, update):
+    changed = site.write("4-7")
+
+    def meet_half_a_file():
+        site.write("4-7", more="# saved again")
+        raise InputError("cut short")
+
+    update(meet_half_a_file, site.learn)
+    assert site.models.live().covers(changed)
+
+
+def test_an_update_fails_once_and_does_not_loop(site, update):
+    site.write("4-7")
+    with pytest.raises(InputError, match="no faults"):
+        update(Mock(side_effect=InputError("no faults")))
+    with pytest.raises(RunError, match="no live model covers"):
+        update(lambda: None)
+
+
+def test_a_late_or_outside_event_does_not_undo_a_rollback(site, update):
+    site.learn(site.write("4-7"))
+    site.models.roll_back()
+    update()
+    assert site.models.live().number == 1
