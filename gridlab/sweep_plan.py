@@ -9,6 +9,7 @@ from typing import Any
 from gridlab.dynamics.settings import DynamicsSettings, Integration
 from gridlab.dynamics.sweep import sweep_cases
 from gridlab.errors import InputError
+from gridlab.report import REPORT_FILE
 from gridlab.steady.problem import Slack
 from gridlab.store.entries import Entry, Store
 from gridlab.store.results import check_destination
@@ -36,6 +37,7 @@ class SweepPart:
     slack: Slack
     q_limits: bool
     machines: tuple[str, ...]
+    lines: tuple[str, ...]  # that are faulted
     measurement_files: tuple[str, ...]  # in the results; one for each chunk, or none
 
 
@@ -82,7 +84,7 @@ def plan_sweep(
     """Check the sweep and the results folder, and put the inputs in the store."""
     settings = study.settings.dynamics
     check_size(sets, settings)
-    check_destination(out, [FAULTS_FILE])
+    check_destination(out, [FAULTS_FILE, REPORT_FILE])
     if (out / "hours.parquet").exists():
         raise InputError(
             f"{out} holds a scan, which the sweep would replace. Choose another --out."
@@ -97,6 +99,7 @@ def plan_sweep(
         integration=settings.integration(),
         out=out.resolve(),
         provenance={
+            "synthetic": any(point_set.synthetic for point_set in sets),
             "settings": {"dynamics": asdict(settings)},
             "assumptions": list(
                 dict.fromkeys([*study.assumptions, *notes, *settings.assumptions()])
@@ -127,5 +130,6 @@ def _part(
         slack=point_set.slack,
         q_limits=point_set.q_limits,
         machines=tuple(grid.units.name[dynamics.machines(grid)].tolist()),
+        lines=tuple(grid.branches.name[point_set.lines].tolist()),
         measurement_files=tuple(files) if settings.measurements else (),
     )

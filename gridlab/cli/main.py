@@ -8,11 +8,16 @@ import typer
 from gridlab import __version__
 from gridlab.cli.check import check
 from gridlab.cli.export import export
+from gridlab.cli.init import init
 from gridlab.cli.reproduce import reproduce
+from gridlab.cli.run import run
 from gridlab.cli.scan import scan
+from gridlab.cli.serve import serve
 from gridlab.cli.simulate import simulate
 from gridlab.cli.solve import solve
+from gridlab.cli.store import store
 from gridlab.cli.sweep import sweep
+from gridlab.cli.tsa import tsa
 from gridlab.errors import InputError, RunError
 
 app = typer.Typer(
@@ -23,8 +28,10 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (scan, check, solve, export, simulate, sweep):
+for command in (init, check, scan, solve, export, simulate, sweep, run, serve):
     app.command()(command)
+app.add_typer(tsa, name="tsa")
+app.add_typer(store, name="store")
 app.add_typer(reproduce, name="reproduce")
 
 

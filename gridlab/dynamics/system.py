@@ -147,14 +147,14 @@ def _admittance(plant: Plant) -> complex:
     return plant.base_mva / BASE_MVA / impedance if impedance else 0j
 
 
-def _inertia_s(plant: Plant) -> float:
+def inertia_s(plant: Plant) -> float:
     machine = plant.devices[0]
     return getattr(MODELS[machine.model].parameters(*machine.parameters), "h", 0.0)
 
 
 def _inertia_shares(machines: list[Plant]) -> Floats:
     """Infinite buses, which have H = 0, outweigh every other machine."""
-    energy = np.array([_inertia_s(plant) * plant.base_mva for plant in machines])
+    energy = np.array([inertia_s(plant) * plant.base_mva for plant in machines])
     weight = (energy == 0) * 1.0 if (energy == 0).any() else energy
     return weight / weight.sum()
 
@@ -166,7 +166,7 @@ def _lay_out(
     tables: dict[str, list[tuple]] = {name: [] for name in MODELS}
     state: list[float] = []
     for unit, (plant, _, starts) in enumerate(started):
-        h = _inertia_s(plant)
+        h = inertia_s(plant)
         offset = starts[0].state[0] - angle[unit] if unit < len(angle) else 0.0
         machine = plant.base_mva / BASE_MVA, tau * frequency_hz, 0.5 / h if h else 0.0, offset
         first = len(state)

@@ -1,15 +1,27 @@
-"""More operating points, around those that a study has."""
+"""More operating points around those that a study has, and grids that are like its own."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from gridlab.grid.model import Floats, Grid
+from gridlab.grid.model import Floats, Grid, Integers
 from gridlab.grid.points import OperatingPoints
 
 LEVEL = 0.04  # the most by which all load moves together
-LOAD, OUTPUT = 0.06, 0.10  # the largest standard deviations of a bus's load and a unit's output
+LOAD, OUTPUT = 0.06, 0.15  # the largest standard deviations of a bus's load and a unit's output
 LEAST_SCATTER = 0.2  # of those deviations, so that no new point is a copy of an old one
+IMPEDANCE = 0.8  # the largest standard deviation of the logarithm of a line's impedance
+
+
+def similar_grid(grid: Grid, lines: Integers, rng: np.random.Generator) -> Grid:
+    """The same lines in service, at other lengths.
+
+    On one grid a network learns to recognise each line, and has nothing to go by on a new one.
+    On many, it has to read the strength of what is left from the measurements.
+    """
+    impedance_pu = grid.branches.impedance_pu.copy()
+    impedance_pu[lines] *= np.exp(rng.uniform(0, IMPEDANCE) * rng.standard_normal(len(lines)))
+    return replace(grid, branches=replace(grid.branches, impedance_pu=impedance_pu))
 
 
 def nearby_points(

@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING, Any
 from filelock import FileLock
 
 from gridlab.errors import InputError
-from gridlab.store.files import FORMAT
+from gridlab.store.files import FORMAT, is_whole
 
 if TYPE_CHECKING:
     from gridlab.tsa.classifier import Classifier
@@ -48,6 +48,9 @@ class Version:
         if _checksums(files) != self.about["files"]:
             raise InputError(f"The model in {self.folder} is damaged. Roll back, or train again.")
         return files
+
+    def is_whole(self) -> bool:
+        return all(is_whole(self.folder / name, sum_) for name, sum_ in self.about["files"].items())
 
     def load(self) -> "Classifier":
         from gridlab.tsa.classifier import Classifier  # it loads torch
@@ -89,7 +92,8 @@ class Models:
         with self._writing() as draft:
             earlier = self.versions()
             for version in earlier:
-                if stated.items() <= version.about.items() and _is_whole(version):
+                same = all(stated[key] == version.about[key] for key in ("files", "topologies"))
+                if same and version.passed == stated["gate"]["passed"] and version.is_whole():
                     return version
             number = earlier[-1].number + 1 if earlier else 1
             draft.mkdir()
@@ -153,13 +157,6 @@ class Models:
 
 def _checksums(files: Mapping[str, bytes]) -> dict[str, str]:
     return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
-
-
-def _is_whole(version: Version) -> bool:
-    try:
-        return bool(version.files())
-    except InputError:
-        return False
 
 
 def _write(path: Path, content: Mapping[str, Any]) -> None:

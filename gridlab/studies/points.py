@@ -34,6 +34,7 @@ class PointSet:
     slack: Slack
     q_limits: bool
     lines: Integers  # to fault
+    synthetic: bool = False  # whether they are hours of a made-up year
 
     def solve(self) -> Solution:
         return solve(self.grid, self.points, slack=self.slack, q_limits=self.q_limits)
@@ -112,6 +113,7 @@ def _scanned(study: LoadedCase, scan: Results, rows: Integers, about: pd.DataFra
         slack="shared",
         q_limits=True,
         lines=_lines(study, grid),
+        synthetic=scan.summary["synthetic"],
     )
 
 

@@ -1,11 +1,13 @@
 """Networks that vote. Each leaves some lines out of its training, so every line is new to one."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from safetensors.torch import load
 from torch import Tensor
 
 from gridlab.reduction.runtime import one_thread
@@ -15,6 +17,13 @@ from gridlab.tsa.machine_set import MachineSet
 from gridlab.tsa.network import Network
 
 NETWORKS: Mapping[str, type[Network]] = {kind.name: kind for kind in (MachineSet, CnnLstm)}
+
+
+def network_from_files(files: Mapping[str, bytes]) -> Network:
+    about = json.loads(files["network.json"])
+    network = NETWORKS[about["network"]].seeded(about["inertia_mws"], 0)
+    network.load_state_dict(load(files["network.safetensors"]))
+    return network.eval()
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from gridlab.tsa.cases import Cases
 
 MOST_LOST = 0.4  # of a case's values; the classifier gives no answer beyond it
 
-# The largest standard deviation of noise in angle, voltage and frequency, and as a share in P and Q.
+# The largest standard deviation of noise: in angle, voltage and frequency, and relative in P and Q.
 _NOISE = np.array([0.5, 0.003, 0.005, 0.0, 0.0], dtype=np.float32)
 _NOISE_SHARE = np.array([0.0, 0.0, 0.0, 0.01, 0.01], dtype=np.float32)
 
@@ -25,7 +25,7 @@ _MOMENTS = torch.stack([_WEIGHT * _STEP**power for power in range(3)])
 
 
 def filled(values: Tensor) -> Tensor:
-    """By a straight line through a channel's nearest values. NaN stays where there is none to go by."""
+    """By a straight line through a channel's nearest values. NaN stays if there is none."""
     known = values.isfinite()
     if known.all():
         return values
@@ -41,7 +41,7 @@ def filled(values: Tensor) -> Tensor:
 
 
 def poorly_recorded(cases: Cases, rng: np.random.Generator) -> Cases:
-    """With noise, and without some single values and whole channels; each case to its own degree."""
+    """With noise, and without some values and whole channels; each case to its own degree."""
     count, _, machines, quantities = shape = cases.values.shape
     share, noise = rng.random((2, count, 1, 1, 1), dtype=np.float32)
     lost = rng.random(shape, dtype=np.float32) < share * MOST_LOST

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import relu, silu
+from torch.nn.functional import relu
 
 from gridlab.tsa.description import NUMBERS, describe
 from gridlab.tsa.network import Network

@@ -1,10 +1,12 @@
 """What every network has in common: an extractor of features, and a head that reads them."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from typing import ClassVar, Self
 
 import torch
+from safetensors.torch import save
 from torch import Tensor, nn
 
 from gridlab.tsa.cases import Cases
@@ -58,7 +60,7 @@ class Network(nn.Module, ABC):
         return torch.cat([self.prepare(*part) for part in self.in_parts(cases)])
 
     def in_parts(self, cases: Cases) -> Iterator[tuple[Tensor, Tensor]]:
-        """Values of this network's machines, and durations, so few at a time that they stay small."""
+        """Values of this network's machines, and durations, a few cases at a time."""
         size = max(_MACHINE_CASES_AT_ONCE // len(self.machines), 1)
         for first in range(0, max(len(cases), 1), size):
             part = (cases if len(cases) <= size else cases[first : first + size]).on(self.machines)
@@ -72,6 +74,11 @@ class Network(nn.Module, ABC):
         grown = self.seeded(self.inertia_mws | dict(inertia_mws), 0)
         grown.load_state_dict(self._weights_for(len(grown.machines)))
         return grown
+
+    def to_files(self) -> dict[str, bytes]:
+        about = {"network": self.name, "inertia_mws": self.inertia_mws}
+        weights = {name: value.contiguous().clone() for name, value in self.state_dict().items()}
+        return {"network.json": json.dumps(about).encode(), "network.safetensors": save(weights)}
 
     def _weights_for(self, machines: int) -> dict[str, Tensor]:
         return self.state_dict()

@@ -11,14 +11,15 @@ from gridlab.tsa.cases import Cases
 from gridlab.tsa.gaps import poorly_recorded
 from gridlab.tsa.network import MARGIN_UNIT_S, Network
 
-GAPPY_SHARE = 0.2  # of the cases, in each epoch
+GAPPY_SHARE = 0.2  # of the cases
+_VALUES_AN_EPOCH = 20_000_000
 
 
 class Pool:
     def __init__(
         self, network: Network, cases: Cases, weights: NDArray[np.floating] | None = None
     ) -> None:
-        self._network, self._cases = network, cases
+        self._network, self._cases, self._turn = network, cases, -1
         self.whole = self.inputs = network.inputs_of(cases)
         weight = class_weights(cases.label) * (1.0 if weights is None else weights)
         # A label alone says on which side of zero the margin is.
@@ -34,8 +35,12 @@ class Pool:
     def draw(self, count: int, rng: np.random.Generator) -> Tensor:
         return torch.from_numpy(rng.integers(len(self), size=count)).to(self.whole.device)
 
-    def make_gaps(self, rng: np.random.Generator) -> None:
-        """Until the next call, some of the cases are as a poor recording would have them."""
+    def make_gaps(self, seed: int, epoch: int) -> None:
+        """Make some cases as a poor recording has them. A large pool keeps them for some epochs."""
+        turn = epoch // (1 + self._cases.values.size // _VALUES_AN_EPOCH)
+        if turn == self._turn:
+            return
+        self._turn, rng = turn, np.random.default_rng([seed, turn, len(self)])
         rows = np.flatnonzero(rng.random(len(self)) < GAPPY_SHARE)
         gappy = poorly_recorded(self._cases[rows], rng)
         self.inputs = self.whole.clone()

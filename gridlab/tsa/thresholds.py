@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-CONFIDENCE = 0.95
-_RESAMPLES = 400
+CONFIDENCE = 0.99  # of the resamples. Few lines make them too alike, so the true figure is lower.
+_RESAMPLES = 1_000
 
 
 @dataclass(frozen=True, kw_only=True)

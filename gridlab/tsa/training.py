@@ -58,7 +58,7 @@ def train(
         for epoch in range(len(history), epochs):
             rng = np.random.default_rng([seed, epoch])
             for pool in filter(None, (old, taught)) if with_gaps else ():
-                pool.make_gaps(rng)
+                pool.make_gaps(seed, epoch)
             steps = batches(len(old), network.batch, rng, torch.device(device))
             totals, omega_used = torch.zeros(2, device=device), adversary.omega.item()
             for step, rows in enumerate(steps):

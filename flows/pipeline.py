@@ -1,0 +1,54 @@
+"""The whole study: scan, representative hours, faults in those hours, training and the gate."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from prefect import Flow, flow
+from prefect.context import FlowRunContext
+from prefect.runtime import flow_run
+
+from gridlab.flows.learn import learn
+from gridlab.flows.scan import scan
+from gridlab.flows.sweep import sweep
+from gridlab.learning.plan import plan_learning
+from gridlab.learning.request import read_request
+from gridlab.plan import plan_scan
+from gridlab.store.results import Results
+from gridlab.studies.points import representative_hours
+from gridlab.studies.source import find_study
+from gridlab.study import LoadedStudy
+
+
+def _run_name() -> str:
+    return f"study {find_study(flow_run.parameters['study']).name}"
+
+
+@flow(flow_run_name=_run_name, persist_result=False)
+def pipeline(
+    study: str,
+    *,
+    store: Path,
+    out: Path,
+    data: Path | None = None,
+    seed: int = 0,
+    device: str = "auto",
+    update: bool = False,
+    scenarios: Sequence[str] = (),
+    tsa: dict[str, Any] | None = None,
+) -> Results:
+    """Run with a `DaskTaskRunner`. It reads the study as it now is, with `tsa` laid over it."""
+    case, sets = read_request(study, data=data, out=out, scenarios=scenarios, tsa=tsa or {})
+    scanned = None
+    if isinstance(case, LoadedStudy):
+        scanned = _subflow(scan)(plan_scan(case, store=store, out=out / "scan", seed=seed), device)
+        sets = [representative_hours(case, scanned)]
+    plan = plan_learning(case, sets, store=store, out=out, seed=seed, update=update)
+    faults = _subflow(sweep)(plan.sweep)
+    return _subflow(learn)(plan, device, scanned, faults)
+
+
+def _subflow(child: Flow) -> Flow:
+    """On the same cluster, which a subflow would not inherit."""
+    context = FlowRunContext.get()
+    return child.with_options(task_runner=context.task_runner.duplicate()) if context else child

@@ -1,0 +1,71 @@
+"""`gridlab run`, and what `gridlab tsa train` and `update` share with it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from gridlab.cli import options
+
+Study = Annotated[
+    str, Argument(metavar="STUDY", help="A study file, or ieee39, ieee39-paper or rts-gmlc.")
+]
+
+
+def run(
+    study: Study = "ieee39",
+    data: options.Data = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The results folder.  [default: results/STUDY-run]")
+    ] = None,
+    store: options.StoreFolder = Path(".gridlab"),
+    seed: options.Seed = 0,
+    scheduler: options.Scheduler = None,
+    device: options.DeviceChoice = options.Device.AUTO,
+) -> None:
+    """Run the whole study: scan, representative hours, faults, and the classifier."""
+    run_pipeline(study, data, out, store, seed, scheduler, device, suffix="run")
+
+
+def run_pipeline(
+    study: str,
+    data: Path | None,
+    out: Path | None,
+    store: Path,
+    seed: int,
+    scheduler: str | None,
+    device: options.Device,
+    *,
+    suffix: str,
+    update: bool = False,
+    scenarios: Sequence[str] = (),
+    first_only: bool = False,
+    tsa: dict[str, Any] | None = None,
+) -> None:
+    from gridlab.cli.running import flow_runner
+    from gridlab.learning.request import read_request
+    from gridlab.learning.text import learning_summary
+    from gridlab.store.entries import Store
+    from gridlab.studies.source import find_study
+
+    folder = (out or Path("results", f"{find_study(study).name}-{suffix}")).resolve()
+    # The flow reads it again. This is so that bad input is refused before any server starts.
+    _, sets = read_request(study, data=data, out=folder, scenarios=scenarios, tsa=tsa or {})
+    names = [points.name for points in (sets[:1] if first_only and not scenarios else sets)]
+    root = Store.open(store).root
+    with flow_runner(root, scheduler=scheduler, device=device.value, most_workers=12) as runner:
+        from gridlab.flows.pipeline import pipeline
+
+        results = pipeline.with_options(task_runner=runner)(
+            study,
+            store=root,
+            out=folder,
+            data=data,
+            seed=seed,
+            device=device.value,
+            update=update,
+            scenarios=names,
+            tsa=tsa,
+        )
+    print(learning_summary(results.summary, results.folder))

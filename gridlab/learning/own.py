@@ -1,0 +1,86 @@
+"""A study's own faults, as a classifier's cases."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gridlab.dynamics.critical import critical_clearing_times
+from gridlab.dynamics.devices import Dynamics
+from gridlab.dynamics.faults import NONE, Faults
+from gridlab.dynamics.measurements import INSTANTS, QUANTITIES
+from gridlab.dynamics.settings import DynamicsSettings
+from gridlab.dynamics.system import initialise
+from gridlab.errors import InputError
+from gridlab.grid.model import Grid
+from gridlab.grid.points import OperatingPoints
+from gridlab.learning.boundary import longest_try_s
+from gridlab.learning.roles import ROLES, fault_roles
+from gridlab.steady.power_flow import solve
+from gridlab.steady.problem import Slack
+from gridlab.tsa.cases import Cases
+
+LEAST_OF_A_ROLE = 5
+
+
+def divided(
+    scenario: str,
+    faults: pd.DataFrame,
+    values: NDArray[np.float32],
+    machines: Sequence[str],
+    unseen: Sequence[str],
+) -> tuple[dict[str, Cases], pd.DataFrame]:
+    """The stable and unstable cases of a sweep by role, and the table of those in `test`."""
+    cases = Cases.of(
+        machines,
+        values.reshape(len(faults), INSTANTS, len(machines), len(QUANTITIES)),
+        faults["duration_s"],
+        label=faults["label"].to_numpy(float, na_value=np.nan),
+        line=faults["line"].to_numpy(str),
+    )
+    role = np.where(np.isnan(cases.label), "", fault_roles(scenario, faults, unseen))
+    if min(np.sum(role == name) for name in ROLES if name != "unseen_lines") < LEAST_OF_A_ROLE:
+        others = faults.loc[np.isnan(cases.label), "reason"]
+        raise InputError(
+            f"Only {len(faults) - len(others)} faults of {scenario} end stable or unstable, too "
+            "few to train and test on. Add durations, positions or load levels in [dynamics]."
+            + "".join(f" Of the others, most fail as {why}" for why in others.mode()[:1])
+        )
+    tested = faults[role == "test"].reset_index(drop=True)
+    return {name: cases[role == name] for name in ROLES}, tested
+
+
+def clearing_times(
+    grid: Grid,
+    dynamics: Dynamics,
+    points: OperatingPoints,
+    tested: pd.DataFrame,
+    settings: DynamicsSettings,
+    count: int,
+    *,
+    slack: Slack,
+    q_limits: bool,
+) -> pd.DataFrame:
+    """The critical clearing times of `count` test cases, by row, to score margins against."""
+    sample = tested.sample(min(count, len(tested)), random_state=0)
+    branch = pd.Index(grid.branches.name).get_indexer(sample["line"])
+    faults = Faults.of(
+        branch=branch,
+        position=sample["position"],
+        kind=sample["kind"],
+        duration_s=0.0,
+        reactance_pu=sample["reactance_pu"],
+        trip=branch if settings.trip else NONE,
+    )
+    used, row = np.unique(sample["point"], return_inverse=True)
+    solution = solve(grid, points[used], slack=slack, q_limits=q_limits)
+    clearing_s = np.full(len(sample), np.nan)
+    for k in range(len(used)):
+        clearing_s[row == k] = critical_clearing_times(
+            initialise(solution, dynamics, k),
+            faults[row == k],
+            settings.integration(),
+            longest_s=longest_try_s(settings),
+        ).value_s
+    return pd.DataFrame({"row": sample.index, "clearing_s": clearing_s})

@@ -1,0 +1,132 @@
+"""Training made ready: all that can be refused is refused here, before any fault is simulated."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from gridlab.dynamics.devices import Dynamics
+from gridlab.dynamics.settings import DynamicsSettings
+from gridlab.dynamics.system import inertia_s
+from gridlab.errors import InputError
+from gridlab.learning.roles import LineRoles
+from gridlab.report import REPORT_FILE
+from gridlab.service.topology import topology_of
+from gridlab.store.entries import Store
+from gridlab.store.models import Models, Version
+from gridlab.store.results import Results, check_destination
+from gridlab.studies.points import PointSet
+from gridlab.study import LoadedCase
+from gridlab.sweep_plan import MOST_MEASURED, SweepPart, SweepPlan, count_cases, plan_sweep
+from gridlab.tsa.settings import TsaSettings
+
+LEARNING_FILES = ("training.parquet", "feature_space.parquet", "predictions.parquet", REPORT_FILE)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lesson:
+    """One topology to learn."""
+
+    part: SweepPart
+    fingerprint: str
+    inertia_mws: dict[str, float]  # of the machines that can run
+
+    def is_known_to(self, version: Version) -> bool:
+        return any(map(self.is_recorded_in, version.about["topologies"]))
+
+    def is_recorded_in(self, topology: dict[str, Any]) -> bool:
+        """Two scenarios can share a grid, and differ in how they load it."""
+        return (topology["name"], topology["fingerprint"]) == (self.part.name, self.fingerprint)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearningPlan:
+    """What the learning flow is given. Its inputs are in the store: no task reads a user's file."""
+
+    name: str
+    sweep: SweepPlan
+    lessons: tuple[Lesson, ...]
+    dynamics: DynamicsSettings
+    settings: TsaSettings
+    update: bool  # whether to start from the live model
+    seed: int
+    out: Path
+    provenance: dict[str, Any]  # for the summary, as it is
+
+    @property
+    def store(self) -> Store:
+        return self.lessons[0].part.system.store
+
+    @property
+    def models(self) -> Models:
+        return Models(self.store.root, self.name)
+
+
+def check_learning(study: LoadedCase, out: Path) -> None:
+    """What can be refused before there are operating points."""
+    machines = len(study.required_dynamics().machines(study.grid))
+    if machines < 2:
+        raise InputError(f"Angle stability needs two machines, and {study.name} has {machines}.")
+    if (cases := sum(study.settings.tsa.case_counts(machines))) * machines > MOST_MEASURED / 4:
+        raise InputError(
+            f"{cases:,} cases of {machines:,} machines are too many to train on. The limit is "
+            f"{MOST_MEASURED // 4 // machines:,}: lower tsa.cases or tsa.extra_cases."
+        )
+    check_destination(out, LEARNING_FILES)
+    if (out / "summary.json").exists() and "classifier" not in Results.open(out).summary:
+        raise InputError(
+            f"{out} holds results of another kind, which training would replace. "
+            "Choose another --out."
+        )
+
+
+def plan_learning(
+    study: LoadedCase,
+    sets: Sequence[PointSet],
+    *,
+    store: Path,
+    out: Path,
+    seed: int = 0,
+    update: bool = False,
+) -> LearningPlan:
+    """Check the study and the results folder, and put the inputs in the store."""
+    check_learning(study, out)
+    settings, dynamics = study.settings.tsa, replace(study.settings.dynamics, measurements=True)
+    most, _ = settings.case_counts(len(sets[0].dynamics.machines(sets[0].grid)))
+    if too_many := [len(s.points) for s in sets if count_cases(s, dynamics) > most]:
+        dynamics = replace(dynamics, sample=max(most // max(too_many), 1))
+    sampled = replace(study, settings=study.settings.model_copy(update={"dynamics": dynamics}))
+    # The faults are the same for every seed, and so are the test sets.
+    sweep = plan_sweep(sampled, sets, store=store, out=out / "faults", seed=0)
+    LineRoles.of(sweep.parts[0].lines, settings.members)
+    stated = sweep.provenance["settings"] | {"tsa": asdict(settings)}
+    return LearningPlan(
+        name=study.name,
+        sweep=sweep,
+        lessons=tuple(_lesson(study, *pair) for pair in zip(sets, sweep.parts, strict=True)),
+        dynamics=dynamics,
+        settings=settings,
+        update=update,
+        seed=seed,
+        out=out.resolve(),
+        provenance=sweep.provenance | {"settings": stated, "seed": seed},
+    )
+
+
+def _lesson(study: LoadedCase, points: PointSet, part: SweepPart) -> Lesson:
+    # A year's grid is the study's with what operating it adds; a scenario's has its own outages.
+    case = study if "time" in points.about else replace(study, grid=points.grid)
+    units = points.grid.units
+    can_run = units.name[units.available].tolist()
+    inertia_mws = _inertia_mws(points.dynamics)
+    return Lesson(
+        part=part,
+        fingerprint=topology_of(case),
+        inertia_mws={name: inertia_mws[name] for name in part.machines if name in can_run},
+    )
+
+
+def _inertia_mws(dynamics: Dynamics) -> dict[str, float]:
+    """An infinite bus, which has H = 0, outweighs all the other machines."""
+    stored = {p.unit: inertia_s(p) * p.base_mva for p in dynamics.plants if p.is_machine}
+    return {unit: mws or 1e4 * max(*stored.values(), 1.0) for unit, mws in stored.items()}

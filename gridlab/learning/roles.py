@@ -1,0 +1,64 @@
+"""The part that each line and each of a study's own faults plays.
+
+Roles come from hashes of names, so they are fixed before any training and no seed moves them.
+"""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from gridlab.errors import InputError
+from gridlab.grid.model import Texts
+
+ROLES = ("training", "validation", "test", "unseen_lines")
+UNSEEN_SHARE = 0.2  # of the lines
+TEST_SHARE, VALIDATION_SHARE = 0.2, 0.2  # of the faults on the others
+LEAST_FOLDS = 4  # so that no member leaves out more than a quarter of the lines
+LEAST_LINES = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class LineRoles:
+    unseen: Sequence[str]  # for the final score alone
+    folds: Sequence[Sequence[str]]  # the others
+    members: int
+
+    @property
+    def left_out(self) -> Sequence[Sequence[str]]:
+        """The lines that each member does not train on."""
+        return self.folds[: self.members]
+
+    @classmethod
+    def of(cls, lines: Sequence[str], members: int) -> Self:
+        if len(lines) < LEAST_LINES:
+            raise InputError(
+                f"A classifier needs faults on at least {LEAST_LINES} lines, to train, calibrate "
+                f"and test on, and the study has {len(lines)}. Name more in dynamics.lines."
+            )
+        unseen = sorted(lines, key=_lot)[: round(UNSEEN_SHARE * len(lines))]
+        folds = [()] * max(members, LEAST_FOLDS)
+        return cls(unseen=unseen, folds=folds, members=members).with_lines(lines)
+
+    def with_lines(self, lines: Iterable[str]) -> Self:
+        """Each line that has no role yet joins the smallest fold."""
+        folds = [list(fold) for fold in self.folds]
+        for line in sorted(set(lines).difference(self.unseen, *folds), key=_lot):
+            min(folds, key=len).append(line)
+        return replace(self, folds=folds)
+
+
+def fault_roles(scenario: str, faults: pd.DataFrame, unseen: Sequence[str]) -> Texts:
+    """One of `ROLES` for each row of a sweep's table."""
+    what = faults[["point", "line", "position", "kind", "duration_s"]].itertuples(index=False)
+    lot = np.array([_lot(" ".join(map(str, (scenario, *fault)))) for fault in what])
+    held_out = [faults["line"].isin(unseen), lot < TEST_SHARE, lot < TEST_SHARE + VALIDATION_SHARE]
+    return np.select(held_out, ["unseen_lines", "test", "validation"], "training")
+
+
+def _lot(name: str) -> float:
+    """From 0 to 1."""
+    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:8]) / 2**64

@@ -1,0 +1,57 @@
+"""Whether a model may go live, going by cases that it was not trained or calibrated on."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import binom
+
+from gridlab.tsa.cases import Cases
+from gridlab.tsa.classifier import Classifier
+from gridlab.tsa.ensemble import Ensemble
+from gridlab.tsa.scores import score_answers
+from gridlab.tsa.settings import TsaSettings
+
+MOST_UNCERTAIN = 0.5
+_CHANCE = 0.01  # that sampling alone fails a sound model on one check
+_DEVIATIONS = 2.33  # the same, on one side of a normal distribution
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    topology: str
+    check: str
+    value: float  # a fraction, as is the limit
+    limit: float
+    passed: bool
+
+
+def checks_on(
+    topology: str, cases: Cases, candidate: Classifier, live: Ensemble | None, settings: TsaSettings
+) -> list[Check]:
+    """On one topology's validation cases."""
+
+    def at_least(check: str, value: float, limit: float) -> Check:
+        return Check(
+            topology=topology, check=check, value=value, limit=limit, passed=value >= limit
+        )
+
+    def at_most(check: str, value: float, limit: float) -> Check:
+        return Check(
+            topology=topology, check=check, value=value, limit=limit, passed=value <= limit
+        )
+
+    stable = cases.label == 1
+    right = (candidate.ensemble.log_odds(cases) > 0) == stable
+    checks = [at_least("accuracy", float(right.mean()), settings.least_accuracy)]
+    if live:
+        was_right = (live.log_odds(cases) > 0) == stable
+        chance = _DEVIATIONS * math.sqrt(np.sum(right != was_right)) / len(cases)  # McNemar
+        limit = float(was_right.mean()) - max(settings.most_accuracy_lost, chance)
+        checks.append(at_least("accuracy against the live model", float(right.mean()), limit))
+    answers = score_answers(cases.label, candidate.assess(cases)["answer"])
+    if unstable := int(np.sum(~stable)):
+        limit = float(binom.ppf(1 - _CHANCE, unstable, settings.miss_rate)) / unstable
+        checks.append(at_most("unstable answered stable", answers["miss_rate"] or 0.0, limit))
+    checks.append(at_most("uncertain", answers["uncertain_share"] or 0.0, MOST_UNCERTAIN))
+    return checks

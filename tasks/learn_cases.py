@@ -1,0 +1,64 @@
+"""The stages that make a classifier's cases."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from gridlab.dynamics.settings import DynamicsSettings
+from gridlab.learning import own
+from gridlab.learning.extra import extra_cases
+from gridlab.learning.roles import ROLES
+from gridlab.store.entries import Entry
+from gridlab.store.files import Tables, from_rows
+from gridlab.store.learning import cases_from_table, cases_to_table, classifier_of
+from gridlab.store.sweep import system_from_tables
+from gridlab.sweep_plan import SweepPart
+from gridlab.tasks.stage import stage
+
+
+@stage(version=1)
+def freeze_test_sets(
+    simulated: Sequence[Entry], target: str, machines: Sequence[str], unseen: Sequence[str]
+) -> Tables:
+    faults = pd.concat([chunk.frame("faults") for chunk in simulated], ignore_index=True)
+    values = np.concatenate([from_rows(c.table("measurements")["values"]) for c in simulated])
+    by_role, tested = own.divided(target, faults, values, machines, unseen)
+    return {role: cases_to_table(cases) for role, cases in by_role.items()} | {"tested": tested}
+
+
+@stage(version=1)
+def ration_labels(whole: Entry, live: Entry, share: float, seed: int) -> Tables:
+    from gridlab.learning.rationing import rationed
+
+    cases = {role: cases_from_table(whole.table(role)) for role in ROLES}
+    kept, chosen = rationed(cases, classifier_of(live).ensemble, share, np.random.default_rng(seed))
+    tables = {name: cases_to_table(part) for name, part in {**kept, "extra": chosen}.items()}
+    return tables | {"tested": whole.table("tested")}
+
+
+@stage(version=1)
+def simulate_near_boundary(
+    system: Entry,
+    part: SweepPart,
+    unseen: Sequence[str],
+    settings: DynamicsSettings,
+    count: int,
+    seed: Sequence[int],
+) -> Tables:
+    grid, dynamics, points = system_from_tables(system.tables())
+    lines = np.flatnonzero(np.isin(grid.branches.name, list(set(part.lines) - set(unseen))))
+    solving = {"slack": part.slack, "q_limits": part.q_limits}
+    rng = np.random.default_rng(seed)
+    cases = extra_cases(grid, dynamics, points, lines, settings, **solving, count=count, rng=rng)
+    return {"extra": cases_to_table(cases)}
+
+
+@stage(version=1)
+def find_clearing_times(
+    cases: Entry, part: SweepPart, settings: DynamicsSettings, count: int
+) -> Tables:
+    grid, dynamics, points = system_from_tables(part.system.tables())
+    solving = {"slack": part.slack, "q_limits": part.q_limits}
+    tested = cases.frame("tested")
+    return {"times": own.clearing_times(grid, dynamics, points, tested, settings, count, **solving)}

@@ -1,0 +1,131 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from gridlab.tsa.calibration import calibrated
+from gridlab.tsa.classifier import Classifier
+from gridlab.tsa.ensemble import Ensemble
+from gridlab.tsa.gate import checks_on
+from gridlab.tsa.machine_set import MachineSet
+from gridlab.tsa.scores import score_answers
+from gridlab.tsa.settings import TsaSettings
+from gridlab.tsa.thresholds import calibrate, least_cases, rarely_exceeded
+from gridlab.tsa.training import train
+from tests.tsa.swings import INERTIA_MWS, swings
+
+SETTINGS = TsaSettings(miss_rate=0.01, least_accuracy=0.9)
+LEFT_OUT = [["L0", "L1", "L2"], ["L3", "L4", "L5"]]
+
+
+def classifier_from(cases):
+    members = [MachineSet.seeded(INERTIA_MWS, seed) for seed in range(2)]
+    for member, lines in zip(members, LEFT_OUT, strict=True):
+        train(member, cases[~np.isin(cases.line, lines)], epochs=6)
+    return calibrated(Ensemble(members, LEFT_OUT), [cases], [cases], SETTINGS, longest_s=0.6)
+
+
+@pytest.fixture(scope="module")
+def classifier():
+    return classifier_from(swings(5000))
+
+
+@pytest.fixture
+def clearly_stable():
+    cases = swings(200, seed=9)
+    return cases[cases.margin_low_s > 0.1]
+
+
+def test_a_bound_needs_enough_cases_and_is_then_the_conformal_one():
+    assert least_cases(0.005) == 199
+    score, line = np.arange(399.0), np.full(399, "one line")
+    assert rarely_exceeded(score[:198], line[:198], 0.005) is None
+    assert rarely_exceeded(score[:199], line[:199], 0.005) == 198
+    assert rarely_exceeded(score, line, 0.005) == 397
+
+
+def test_the_bound_holds_on_new_lines_when_lines_differ():
+    """Each line shifts its scores by N(0, 1), so over all lines they are N(0, 2)."""
+    rng, truth, held = np.random.default_rng(0), 2**0.5 * 1.6449, []
+    for _ in range(40):
+        line = np.repeat(np.arange(30), 40)
+        score = rng.normal(size=30)[line] + rng.normal(size=len(line))
+        held.append(rarely_exceeded(score, line.astype(str), 0.05) >= truth)
+    assert np.mean(held) >= 0.85  # the plain quantile holds half the time
+
+
+def test_a_hard_topology_is_not_hidden_by_an_easy_one():
+    log_odds = np.r_[np.full(5000, -5.0), np.full(190, -5.0), np.full(10, 3.0)]
+    topology, unstable = np.repeat([0, 1], [5000, 200]), np.zeros(5200)
+    rates = {"miss_rate": 0.01, "false_alarm_rate": 0.01}
+    found = calibrate(log_odds, unstable, np.full(5200, "a"), topology, **rates)
+    assert (found.stable_above, found.unstable_below) == (3.0, None)
+
+
+def test_calibration_scores_each_line_by_the_member_that_left_it_out(classifier):
+    cases, ensemble = swings(300, seed=1), classifier.ensemble
+    found = ensemble.log_odds_left_out(cases)
+    second = np.isin(cases.line, LEFT_OUT[1])
+    alone = Ensemble(ensemble.members[1:], LEFT_OUT[1:]).log_odds(cases[second])
+    assert np.array_equal(found[second], alone)
+    assert np.array_equal(np.isfinite(found), np.isin(cases.line, np.ravel(LEFT_OUT)))
+
+
+@pytest.mark.parametrize("missing", [0.0, 0.25])
+def test_three_answers_keep_to_the_miss_rate(classifier, missing):
+    cases = swings(4000, seed=1).with_missing(missing, np.random.default_rng(0))
+    said = classifier.assess(cases)
+    rates = score_answers(cases.label, said["answer"])
+    assert rates["miss_rate"] <= SETTINGS.miss_rate
+    assert rates["uncertain_share"] < 0.2
+    assert (said["reason"].notna() == (said["answer"] == "uncertain")).all()
+    assert (said.loc[said["answer"] == "stable", "margin_s"] >= 0).all()
+    assert (said.loc[said["answer"] == "unstable", "margin_s"] <= 0).all()
+
+
+def assert_no_answer(said, words):
+    assert (said["answer"] == "uncertain").all()
+    assert said["reason"].str.contains(words).all()
+    assert said[["probability_stable", "margin_s"]].isna().all(axis=None)
+
+
+def test_what_is_unlike_the_training_is_uncertain(classifier, clearly_stable):
+    assert (classifier.assess(clearly_stable)["answer"] == "stable").all()
+    overloaded = replace(clearly_stable, values=clearly_stable.values * [1, 1, 1, 3, 1])
+    assert_no_answer(classifier.assess(overloaded.unlabelled()), "G has p_mw")
+    long = replace(clearly_stable, duration_s=clearly_stable.duration_s + 1)
+    assert_no_answer(classifier.assess(long), "the fault lasts")
+    jumbled = replace(
+        clearly_stable, values=clearly_stable.values[:, [0, 9, 1, 8, 2, 7, 3, 6, 4, 5]]
+    )
+    assert_no_answer(classifier.assess(jumbled), "unlike any in training")
+
+
+def test_what_is_too_incomplete_is_uncertain(classifier, clearly_stable):
+    sparse = clearly_stable.with_missing(0.7, np.random.default_rng(0))
+    assert_no_answer(classifier.assess(sparse), "values are missing")
+    clearly_stable.values[:, 6:, 1] = np.nan
+    assert_no_answer(classifier.assess(clearly_stable), "Grid has no angle or frequency")
+
+
+def test_a_saved_classifier_predicts_the_same(classifier):
+    cases = swings(300, seed=1)
+    cases.values[:100, 3] = np.nan
+    files = classifier.to_files()
+    assert {name.rpartition(".")[2] for name in files} == {"safetensors", "json"}
+    assert Classifier.from_files(files).assess(cases).equals(classifier.assess(cases))
+
+
+def test_the_gate_passes_a_model_as_good_as_the_live_one_and_fails_a_worse_one(classifier):
+    cases, held_out = swings(5000), swings(2000, seed=1)
+    hopeful = cases.margin_low_s + 0.025
+    worse = classifier_from(
+        replace(cases, label=(hopeful > 0) * 1.0, margin_low_s=hopeful, margin_high_s=hopeful)
+    )
+
+    def failed(candidate):
+        checks = checks_on("base", held_out, candidate, classifier.ensemble, SETTINGS)
+        return {check.check for check in checks if not check.passed}
+
+    assert failed(classifier) == set()
+    assert failed(worse) == {"accuracy against the live model", "unstable answered stable"}
