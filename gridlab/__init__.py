@@ -20,6 +20,9 @@ _API = {
     "open_scan": "api.year",
     "export": "api.year",
     "export_representatives": "api.year",
+    "assess": "assessment",
+    "explain": "assessment",
+    "Assessor": "assessment",
 }
 __all__ = list(_API)
 

@@ -1,0 +1,252 @@
+"""Assess a recording of a fault with a study's classifier. Neither Prefect nor Dask is started."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from math import isnan, nan
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gridlab.dynamics.measurements import INSTANTS, QUANTITIES
+from gridlab.errors import InputError
+from gridlab.grid.wording import listing
+from gridlab.pmu.clock import Moment
+from gridlab.pmu.fleet import Fleet
+from gridlab.pmu.measure import Measured, measure
+from gridlab.pmu.names import UnitNames
+from gridlab.pmu.read import read_recording
+from gridlab.problems import found_in
+from gridlab.report.assessment import attribution_summary, attribution_table
+from gridlab.service.topology import topology_of
+from gridlab.store.models import Models, Version
+from gridlab.study import LoadedCase, load_case
+from gridlab.tsa.cases import Cases
+from gridlab.tsa.classifier import Classifier
+from gridlab.tsa.scores import UNCERTAIN, UNSTABLE
+
+Location = str | PathLike[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assessment:
+    """The numbers are NaN where the classifier has no say, and `reason` tells why."""
+
+    answer: str  # stable, unstable, or uncertain: simulate it
+    probability_stable: float
+    margin_s: float  # the critical clearing time less the fault's duration
+    reason: str | None
+    summary: dict[str, Any] = field(repr=False)  # what --json prints
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explanation(Assessment):
+    attributions: pd.DataFrame = field(repr=False)  # a row for each value, the weightiest first
+
+
+class Assessor:
+    """A study and its classifier as they are now, loaded once for any number of recordings."""
+
+    def __init__(
+        self,
+        study: Location,
+        *,
+        store: Location = ".gridlab",
+        version: int | None = None,
+        data: Location | None = None,
+    ) -> None:
+        case = load_case(study, data=None if data is None else Path(data))
+        topology, grid = topology_of(case), case.grid
+        self.study = case.name
+        self.version = _chosen(Models(Path(store).expanduser(), case.name), version)
+        self.classifier = self.version.load()
+        self.covers_topology = self.version.covers(topology)
+        machines = grid.units.name[case.required_dynamics().machines(grid)].tolist()
+        self._names = UnitNames(grid, machines)
+        known = [t for t in self.version.about["topologies"] if t["fingerprint"] == topology]
+        self._running = {name for entry in known for name in entry["machines"]}
+        self._fleet = _fleet(case, self.classifier, self._running & set(machines))
+
+    def assess(
+        self,
+        recording: Location | pd.DataFrame,
+        *,
+        fault_time: Moment,
+        clearing_time: Moment,
+        offline: str | Iterable[str] = (),
+    ) -> Assessment:
+        """The times are on the recording's clock. `offline` names machines that did not run."""
+        return self._assessed(recording, fault_time, clearing_time, offline)[0]
+
+    def explain(
+        self,
+        recording: Location | pd.DataFrame,
+        *,
+        fault_time: Moment,
+        clearing_time: Moment,
+        offline: str | Iterable[str] = (),
+    ) -> Explanation:
+        """Where there is no probability to explain, there are no attributions."""
+        from gridlab.tsa.explain import attribute  # Captum takes a second to load
+
+        found, case = self._assessed(recording, fault_time, clearing_time, offline)
+        if case is None or isnan(found.probability_stable):
+            summary = found.summary | {"explanation": None}
+            return Explanation(**vars(found) | {"summary": summary}, attributions=pd.DataFrame())
+        attribution = attribute(self.classifier, case)
+        table = attribution_table(case, attribution)
+        summary = found.summary | {"explanation": attribution_summary(table, attribution)}
+        return Explanation(**vars(found) | {"summary": summary}, attributions=table)
+
+    def _assessed(
+        self,
+        source: Location | pd.DataFrame,
+        fault_time: Moment,
+        clearing_time: Moment,
+        offline: str | Iterable[str],
+    ) -> tuple[Assessment, Cases | None]:
+        with found_in("offline"):
+            given = [offline] if isinstance(offline, str) else offline
+            idle = frozenset(self._names.unit(str(name).strip()) for name in given)
+        table = source if isinstance(source, pd.DataFrame) else Path(source).expanduser()
+        with found_in("The recording" if isinstance(table, pd.DataFrame) else table):
+            recording, notes = read_recording(table, self._names, fault_time, clearing_time)
+            if reason := self._not_covered(idle):
+                facts = {"duration_s": recording.duration_s, "notes": notes}
+                return self._answer(UNCERTAIN, reason, facts), None
+            measured = measure(recording, self._fleet.without(idle))
+
+        facts = _facts(measured, notes)
+        if (at_s := measured.out_of_step_at_s) is not None:
+            reason = f"two rotors are already 360 degrees apart, {at_s:.2f} s after the fault"
+            return self._answer(UNSTABLE, reason, facts), None
+        case = Cases.of(measured.machines, measured.values[None], measured.duration_s)
+        case = case.on(self.classifier.machines)
+        found = self.classifier.assess(case, running=measured.machines)
+        answer, probability, margin_s, reason = (
+            found[key].iloc[0] for key in ("answer", "probability_stable", "margin_s", "reason")
+        )
+        return self._answer(answer, reason, facts, float(probability), float(margin_s)), case
+
+    def _not_covered(self, offline: frozenset[str]) -> str | None:
+        """Why the classifier cannot speak for the grid as it is, and what to do about it."""
+        version = f"version {self.version.number}"
+        if not self.covers_topology:
+            return (
+                f"the model ({version}) does not cover the study's present topology; "
+                "`gridlab tsa update` adapts the live model to it"
+            )
+        if renamed := sorted(self._running - set(self._names.machines)):
+            return (
+                f"{version} knows machines by names that the study no longer has "
+                f"({listing(renamed)}); restore them, or run `gridlab tsa train`"
+            )
+        always = np.array(self.classifier.machines)[self.classifier.familiar.always_running.numpy()]
+        if never_off := sorted(offline & set(always.tolist())):
+            return (
+                f"{version} does not cover a topology without {listing(never_off)}; list that in "
+                "the study's grid.out_of_service, and run `gridlab tsa update`"
+            )
+        if len(self._running - offline) < 2:
+            raise InputError("angle stability needs two machines or more that are not offline.")
+        return None
+
+    def _answer(
+        self,
+        answer: str,
+        reason: str | None,
+        facts: dict[str, Any],
+        probability_stable: float = nan,
+        margin_s: float = nan,
+    ) -> Assessment:
+        summary = {
+            "study": self.study,
+            "version": self.version.number,
+            "covers_topology": self.covers_topology,
+            "answer": answer,
+            "probability_stable": None if isnan(probability_stable) else probability_stable,
+            "margin_s": None if isnan(margin_s) else margin_s,
+            "reason": reason,
+            "missing_share": None,
+            "unmeasured_machines": None,
+        }
+        return Assessment(
+            answer=answer,
+            probability_stable=probability_stable,
+            margin_s=margin_s,
+            reason=reason,
+            summary=summary | facts,
+        )
+
+
+def assess(
+    study: Location,
+    recording: Location | pd.DataFrame,
+    *,
+    fault_time: Moment,
+    clearing_time: Moment,
+    offline: str | Iterable[str] = (),
+    store: Location = ".gridlab",
+    version: int | None = None,
+    data: Location | None = None,
+) -> Assessment:
+    """Whether the machines will stay in step. For several recordings, keep an `Assessor`."""
+    return Assessor(study, store=store, version=version, data=data).assess(
+        recording, fault_time=fault_time, clearing_time=clearing_time, offline=offline
+    )
+
+
+def explain(
+    study: Location,
+    recording: Location | pd.DataFrame,
+    *,
+    fault_time: Moment,
+    clearing_time: Moment,
+    offline: str | Iterable[str] = (),
+    store: Location = ".gridlab",
+    version: int | None = None,
+    data: Location | None = None,
+) -> Explanation:
+    """The assessment, and how much each machine, quantity and instant had to do with it."""
+    return Assessor(study, store=store, version=version, data=data).explain(
+        recording, fault_time=fault_time, clearing_time=clearing_time, offline=offline
+    )
+
+
+def _chosen(models: Models, number: int | None) -> Version:
+    version = models.live() if number is None else models.version(number)
+    if version is None:
+        raise InputError(
+            f"{models.study} has no live model in {models.store_root}. Run `gridlab tsa train`, "
+            "or name the store that has one."
+        )
+    if not version.passed:
+        raise InputError(f"Version {version.number} failed its gate, so it gives no answers.")
+    return version
+
+
+def _fleet(case: LoadedCase, classifier: Classifier, running: set[str]) -> Fleet:
+    rows = [k for k, name in enumerate(classifier.machines) if name in running]
+    machines = tuple(classifier.machines[k] for k in rows)
+    plant_of = {plant.unit: plant for plant in case.required_dynamics().plants}
+    plants = [plant_of[name] for name in machines]
+    return Fleet(
+        machines=machines,
+        nominal_hz=case.grid.frequency_hz,
+        inertia_mws=np.array([classifier.inertia_mws[name] for name in machines]),
+        short_circuit_mva=np.array([plant.base_mva / plant.reactance_pu for plant in plants]),
+        least=classifier.familiar.least.double().numpy()[rows],
+        most=classifier.familiar.most.double().numpy()[rows],
+    )
+
+
+def _facts(measured: Measured, notes: list[str]) -> dict[str, Any]:
+    known = np.isfinite(measured.values).sum(axis=(0, 2))
+    return {
+        "missing_share": float(1 - known.mean() / (INSTANTS * len(QUANTITIES))),
+        "unmeasured_machines": np.array(measured.machines)[known == 0].tolist(),
+        "duration_s": measured.duration_s,
+        "notes": [*notes, *measured.notes],
+    }

@@ -1,0 +1,1 @@
+"""Recordings of a fault, as phasor measurement units give them."""

@@ -1,0 +1,148 @@
+"""What each column of a recording holds, going by its header."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+from gridlab.dynamics.measurements import QUANTITIES
+from gridlab.errors import InputError
+from gridlab.pmu.names import UnitNames
+from gridlab.pmu.recording import ANGLE
+
+_BUS_ANGLE = len(QUANTITIES)
+# In the order of QUANTITIES, and then the angle that a PMU measures directly.
+_WORDS = (
+    "rotor angle|angle|delta",
+    "(?:terminal )?voltage(?: magnitude| mag)?|vmag|vm|vt|v",
+    "(?:frequency|freq|speed)(?: deviation| dev)?|delta f|df|f|omega",
+    "(?:active|real|electrical) power|pe|pg|p",
+    "reactive power|qe|qg|q",
+    "(?:terminal |bus )?(?:voltage|v) (?:phase )?angle|(?:terminal|bus) angle|va|vang",
+)
+_RIGHT_UNITS = ("degrees", "p.u.", "Hz", "MW", "Mvar")
+_RIGHT_SPELLINGS = ("deg|degrees?|°", r"p\.?u\.?", "hz", "mw", "mvar")
+_UNITS = "|".join([*_RIGHT_SPELLINGS, "rad/s|rad s|radians?|rad|k?v|k?w|k?var|mhz|rpm|%"])
+
+_GAP = r"[\s_.:/|,-]"
+_WORD = "|".join(f"(?P<q{k}>{words})".replace(" ", r"[\s_]") for k, words in enumerate(_WORDS))
+_UNIT = rf"(?:{_GAP}*[(\[]\s*(?P<bracketed>[^()\[\]]*?)\s*[)\]]|{_GAP}+(?P<unit>{_UNITS}))?"
+_FORMS = [
+    re.compile(form, re.IGNORECASE)
+    for form in (
+        rf"(?:(?P<machine>.+?){_GAP}+)??(?:{_WORD}){_UNIT}",
+        rf"(?:{_WORD}){_UNIT}{_GAP}+(?P<machine>.+)",
+        rf"(?:{_WORD}){_GAP}+(?P<machine>.+?){_UNIT}",
+    )
+]
+_TIME = re.compile(
+    r"(?:time[\s_]?stamp|date[\s_]?time|time|t|seconds)(?:[\s_(\[]+(?P<unit>\w+)[)\]]?)?",
+    re.IGNORECASE,
+)
+_FINER_THAN_SECONDS = re.compile(r"[mµμun]s(ec)?|(milli|micro|nano)seconds?|cycles", re.IGNORECASE)
+_MACHINE = re.compile(r"(unit|machine|generator|gen)([\s_]?(name|id))?|name", re.IGNORECASE)
+_LONGEST_HEADER = 200
+
+
+@dataclass(frozen=True, kw_only=True)
+class Channel:
+    column: int
+    machine: str | None  # None where a column of names says which
+    quantity: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    time: int
+    date: int | None  # where it has a column of its own
+    machine: int | None  # the column of names, in the long form
+    channels: list[Channel]
+    unread: list[str]
+
+
+def layout_of(headers: Sequence[str], names: UnitNames) -> Layout:
+    """The long form has a row for each time and machine, and the wide form one for each time."""
+    headers = [header[:_LONGEST_HEADER] for header in headers]
+    times = [k for k, header in enumerate(headers) if _TIME.fullmatch(header)]
+    dates = [k for k, header in enumerate(headers) if header.casefold() == "date"]
+    unnamed = [0] * (headers[:1] in ([""], ["index"]))  # as pandas writes an index
+    time = _time_column(headers, times or dates or unnamed)
+    machine = next((k for k, header in enumerate(headers) if _MACHINE.fullmatch(header)), None)
+
+    others = [k for k in range(len(headers)) if k not in (time, machine, *dates, *unnamed)]
+    read = {k: _channel(k, headers[k], names, long=machine is not None) for k in others}
+    found = [channel for channel in read.values() if channel]
+    channels = [channel for channel in found if channel.quantity != _BUS_ANGLE]
+    _check_channels(headers, channels, [c for c in found if c.quantity == _BUS_ANGLE])
+    used = {channel.column for channel in channels}
+    return Layout(
+        time=time,
+        date=dates[0] if dates and times else None,
+        machine=machine,
+        channels=channels,
+        unread=[headers[k] for k in others if k not in used],
+    )
+
+
+def _time_column(headers: Sequence[str], candidates: list[int]) -> int:
+    if len(candidates) != 1:
+        found = " and ".join(repr(headers[k]) for k in candidates) or "none"
+        raise InputError(f'it needs one column headed "time", and has {found}.')
+    header = headers[candidates[0]]
+    if (time := _TIME.fullmatch(header)) and _FINER_THAN_SECONDS.fullmatch(time["unit"] or ""):
+        raise InputError(f"column {header!r} is in {time['unit']}. Give the time in seconds.")
+    return candidates[0]
+
+
+def _channel(column: int, header: str, names: UnitNames, *, long: bool) -> Channel | None:
+    readings = [
+        found
+        for form in _FORMS
+        if (found := form.fullmatch(header)) and (found["machine"] is None) == long
+    ]
+    if not readings:
+        _refuse_if_misspelt(header, long=long)
+        return None
+    reading = next((r for r in readings if long or names.fits(r["machine"])), readings[0])
+    quantity = next(k for k in range(len(_WORDS)) if reading[f"q{k}"])
+    unit = reading["unit"] or reading["bracketed"]
+    if unit and quantity != _BUS_ANGLE and not re.fullmatch(_RIGHT_SPELLINGS[quantity], unit, re.I):
+        raise InputError(f"column {header!r} is in {unit}. Give it in {_RIGHT_UNITS[quantity]}.")
+    try:
+        machine = None if long else names.unit(reading["machine"])
+    except InputError as error:
+        raise InputError(f"column {header!r}: {error}") from None
+    return Channel(column=column, machine=machine, quantity=quantity)
+
+
+def _refuse_if_misspelt(header: str, *, long: bool) -> None:
+    """Otherwise a slip of the keyboard would pass for a missing channel."""
+    parts = re.split(f"{_GAP}+", header.casefold())
+    endings = ["_".join(parts[k:]) for k in ([0] if long else range(1, len(parts)))]
+    for ending in endings:
+        words = [*QUANTITIES, "frequency_hz", "angle", "voltage", "frequency"]
+        if near := get_close_matches(ending, words, n=1, cutoff=0.8):
+            raise InputError(f"column {header!r} names no quantity. Did you mean {near[0]}?")
+
+
+def _check_channels(
+    headers: Sequence[str], channels: list[Channel], bus_angles: list[Channel]
+) -> None:
+    if bus_angles and not any(channel.quantity == ANGLE for channel in channels):
+        raise InputError(
+            f"column {headers[bus_angles[0].column]!r} is the angle of a terminal voltage. Give "
+            "rotor angles, or leave the angles out."
+        )
+    if not channels:
+        raise InputError(
+            f"no column holds a measurement. Beside the time, give a column unit and any of "
+            f"{', '.join(QUANTITIES)}, or else columns such as G1.angle_deg for each machine."
+        )
+    seen: dict[tuple[str | None, int], int] = {}
+    for channel in channels:
+        first = seen.setdefault((channel.machine, channel.quantity), channel.column)
+        if first != channel.column:
+            raise InputError(
+                f"columns {headers[first]!r} and {headers[channel.column]!r} hold the same "
+                "measurement. Keep one."
+            )

@@ -1,0 +1,134 @@
+"""What the sizes of the values say about their units, and about dead channels."""
+
+from dataclasses import replace
+from math import tau
+
+import numpy as np
+
+from gridlab.dynamics.measurements import QUANTITIES
+from gridlab.errors import InputError
+from gridlab.grid.model import Flags, Floats
+from gridlab.grid.wording import listing
+from gridlab.pmu.fleet import Fleet
+from gridlab.pmu.recording import (
+    ACTIVE,
+    FREQUENCY,
+    REACTIVE,
+    VOLTAGE,
+    Recording,
+    first_known,
+    span,
+)
+from gridlab.pmu.window import from_fault
+
+_STEADY_HZ = 0.2  # a grid this near to its nominal frequency is taken as running at it
+_IDLE_MVA = 0.001  # of the short-circuit power
+_MOST_VM_PU, _MOST_DEVIATION_HZ, _MOST_ANGLE_DEG = 2.0, 20.0, 1e7
+
+
+def without_dead_channels(recording: Recording) -> tuple[Recording, list[str]]:
+    """Data concentrators fill lost frames with zeros, or repeat the last one. Both are missing."""
+    values = recording.values.copy()
+    channels = np.isfinite(values).sum(axis=2)
+    # A fault at the terminals takes voltage, P and Q to zero, but not the rotor's motion too.
+    values[(channels > 3) & ((values == 0).sum(axis=2) == channels)] = np.nan
+    frozen = np.fmax.reduce(span(values), axis=1) == 0
+    frozen &= ~frozen[np.isfinite(values).any(axis=(0, 2))].all()  # or else there is no fault
+    values[:, frozen] = np.nan
+    names = listing(np.array(recording.machines)[frozen])
+    notes = [f"Nothing changes in the values of {names}, so they count as missing."]
+    return replace(recording, values=values), notes * bool(frozen.any())
+
+
+def in_classifier_units(recording: Recording, fleet: Fleet) -> Recording:
+    """With the frequency as its deviation. Any other unit than the classifier's is refused."""
+    values = recording.values.copy()
+    _check_voltage(np.fmax.reduce(values[..., VOLTAGE]), values[..., VOLTAGE], fleet)
+    values[..., FREQUENCY] -= _frequency_level(first_known(values[..., FREQUENCY]), fleet)
+    _check_power(values, fleet)
+
+    most_mva = 10 * np.maximum(fleet.short_circuit_mva, _usual_most_mw(fleet))
+    least = np.array([-_MOST_ANGLE_DEG, 0, -_MOST_DEVIATION_HZ, -np.inf, -np.inf])
+    most = np.array([_MOST_ANGLE_DEG, _MOST_VM_PU, _MOST_DEVIATION_HZ, np.inf, np.inf])
+    impossible = (values < least - 0.05) | (values > most)
+    impossible[..., ACTIVE:] = np.abs(values[..., ACTIVE:]) > most_mva[:, None]
+    if impossible.any():
+        at = sample, machine, quantity = tuple(np.argwhere(impossible)[0])
+        raise InputError(
+            f"{fleet.machines[machine]} has {QUANTITIES[quantity]} = {recording.values[at]:.6g} at "
+            f"{from_fault(recording.time_s[sample])}, which no machine can. Give "
+            "angles in degrees, voltage in p.u., frequency in Hz, and power in MW and Mvar, and "
+            "leave a cell empty where it has no value."
+        )
+    return replace(recording, values=values)
+
+
+def from_steady_frequency(frequency_hz: Floats) -> Floats:
+    """Deviations by instant and machine, less what all the machines share before the fault."""
+    before = frequency_hz[0, np.isfinite(frequency_hz[0])]
+    shared = np.median(before) if len(before) else 0.0
+    return frequency_hz - (shared if abs(shared) <= _STEADY_HZ else 0.0)
+
+
+def generating(recording: Recording) -> Flags:
+    """Whether each machine's active or reactive power is ever more than a meter's error."""
+    return np.fmax.reduce(np.abs(recording.values[..., ACTIVE:]), axis=(0, 2)) > 1.0
+
+
+def _check_voltage(highest: Floats, values: Floats, fleet: Fleet) -> None:
+    # One wild value is not a wrong unit, and is named later.
+    too_high = (values > _MOST_VM_PU).sum(axis=0) > np.isfinite(values).sum(axis=0) / 3
+    if too_high.any():
+        k = too_high.argmax()
+        raise InputError(
+            f"{fleet.machines[k]} has a voltage of {highest[k]:.5g}. Is it in kV, volts or "
+            "percent? Give it in p.u."
+        )
+
+
+def _frequency_level(start: Floats, fleet: Fleet) -> Floats:
+    """What each machine's channel reads at nominal speed: zero, or the nominal frequency."""
+    nominal = fleet.nominal_hz
+    other = 50.0 if nominal == 60 else 60.0
+    for level, unit in (
+        (1.0, "a speed in per unit"),
+        (tau * nominal, "a speed in rad/s"),
+        (60 * nominal, "a speed in rpm"),
+        (other, f"the frequency of a {other:g} Hz grid"),
+    ):
+        if (near := np.abs(start / level - 1) < 0.03).any():
+            k = near.argmax()
+            raise InputError(
+                f"{fleet.machines[k]} starts with a frequency of {start[k]:.5g}, which looks like "
+                f"{unit}. Give it in Hz, about {nominal:g}, or as the deviation from that in Hz."
+            )
+    return np.where(np.abs(start / nominal - 1) < 0.1, nominal, 0.0)
+
+
+def _usual_most_mw(fleet: Fleet) -> Floats:
+    return np.nan_to_num(np.maximum(np.abs(fleet.least), np.abs(fleet.most))[:, ACTIVE])
+
+
+def _check_power(values: Floats, fleet: Fleet) -> None:
+    start_mw, most_mw = first_known(values[..., ACTIVE]), _usual_most_mw(fleet)
+    known = np.isfinite(start_mw) & (most_mw > 0)
+    if not known.any():
+        return
+    total, usual = start_mw[known].sum(), fleet.usual[known, ACTIVE].sum()
+    share = np.abs(start_mw[known]).sum() / most_mw[known].sum()
+    found = f"its active power starts at {total:,.5g} in all, where about {usual:,.0f} MW is usual."
+    if share > 10:
+        raise InputError(f"{found} Is it in kW or W? Give power in MW and Mvar.")
+    if share < 0.03 and usual > 0.2 * most_mw[known].sum():
+        raise InputError(f"{found} Is it in per unit? Give power in MW and Mvar.")
+    if total < -0.2 * usual < 0:
+        raise InputError(f"{found} Give the power that a machine delivers as positive.")
+
+    largest_mva = np.abs(values[..., ACTIVE : REACTIVE + 1])
+    idle = np.fmax.reduce(largest_mva, axis=(0, 2)) < _IDLE_MVA * most_mw
+    if idle.any():
+        name = fleet.machines[idle.argmax()]
+        raise InputError(
+            f"{name} delivers no power at any time. If it was not running, name it as offline; "
+            "if its meters failed, leave its cells empty."
+        )

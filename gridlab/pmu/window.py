@@ -1,0 +1,73 @@
+"""The part of a recording that is read, and whether the recording covers it."""
+
+import numpy as np
+
+from gridlab.dynamics.measurements import AFTER_S, BEFORE_S
+from gridlab.dynamics.settings import LONGEST_FAULT_S
+from gridlab.errors import InputError
+from gridlab.grid.model import Floats, Integers
+from gridlab.pmu.recording import SAME_TIME_S, SLOWEST_PERIOD_S, Recording
+
+_NEAR_S = 1.0  # on either side of the fault, to find it in if the times are wrong
+_LEAD_S = 2 * BEFORE_S
+
+
+def rows_near_fault(time_s: Floats, duration_s: float) -> Integers:
+    steps_s = np.diff(np.unique(time_s))
+    if len(steps_s) and np.median(steps_s) > 1.5:
+        raise InputError(
+            f"its samples are {np.median(steps_s):.4g} apart. Are the times in milliseconds? Give "
+            "them, and the fault and clearing times, in seconds."
+        )
+    if duration_s > LONGEST_FAULT_S:
+        raise InputError(
+            f"the fault would last {duration_s:g} s, and the limit is {LONGEST_FAULT_S:g} s. Are "
+            "the fault and clearing times in milliseconds? Give them in seconds."
+        )
+    rows = np.flatnonzero((time_s >= -_NEAR_S) & (time_s <= duration_s + _NEAR_S))
+    if not len(rows) or time_s.min() >= 0 or time_s.max() <= 0:
+        raise _not_covered(time_s, duration_s)
+    return rows
+
+
+def window_of(recording: Recording) -> Recording:
+    """From a little before the first instant to the first sample at or after the last."""
+    time_s = recording.time_s
+    if recording.period_s > SLOWEST_PERIOD_S and time_s[-1] > SLOWEST_PERIOD_S:
+        raise InputError(
+            f"it has {1 / recording.period_s:.3g} samples a second, and at least 25 are needed."
+        )
+    if time_s[0] > -BEFORE_S + min(recording.period_s, SLOWEST_PERIOD_S) + SAME_TIME_S:
+        raise _not_covered(time_s, recording.duration_s)
+    stop = np.searchsorted(time_s, recording.end_s - SAME_TIME_S) + 1
+    window = recording[np.searchsorted(time_s, -_LEAD_S) : stop]
+    window = window[window.time_s <= window.end_s + 2 * SLOWEST_PERIOD_S]
+    if not (window.time_s < 0).any() or not (window.time_s > 0).any():
+        raise InputError("it has a gap where the fault should begin.")
+    return window
+
+
+def require_end(recording: Recording) -> None:
+    """The last sample may be up to one period early, as it is in a recording cut off on time."""
+    if recording.time_s[-1] < recording.end_s - 1.05 * recording.period_s:
+        raise _not_covered(recording.time_s, recording.duration_s)
+
+
+def check_limits(size: int, limit: int, what: str) -> None:
+    if size > limit:
+        raise InputError(
+            f"it has {size:,} {what}, and the limit is {limit:,}. Cut it to a few seconds around "
+            "the fault, at a PMU's rate."
+        )
+
+
+def from_fault(time_s: float) -> str:
+    return f"{abs(time_s):.3f} s {'before' if time_s < 0 else 'after'} the fault time"
+
+
+def _not_covered(time_s: Floats, duration_s: float) -> InputError:
+    return InputError(
+        f"it runs from {from_fault(time_s.min())} to {from_fault(time_s.max())}. It must cover "
+        f"from {BEFORE_S:g} s before the fault to {AFTER_S[-1]:g} s after clearing, which is "
+        f"{duration_s + AFTER_S[-1]:.3f} s after the fault time."
+    )
