@@ -1,22 +1,21 @@
 """The page of a scan of the two-bus study, whose margins are known in closed form."""
 
-import os
 from types import SimpleNamespace
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
 
+import gridlab
+from gridlab.errors import InputError
 from gridlab.report.outages import withdraw_estimates
 from gridlab.report.page import report_html
 from gridlab.report.page.chapter import Run
-from gridlab.store.results import Results, replace_results
+from gridlab.report.text import scan_summary
+from gridlab.store.results import replace_results
 from tests import two_bus
 from tests.browser import chromium, visit
-from tests.command import assert_refused, gridlab
-from tests.flows.inline import inline
 from tests.report import made_up
 from tests.report.pages import HOSTILE, Page, layers, trace
 
@@ -57,16 +56,11 @@ elements = ["7-9:2"]
 LINE = f"    7 9 0 {two_bus.X_PU} 0 0 0 0 0 0 1 -360 360;\n"
 
 
-def scan(folder):
-    with patch.dict(os.environ, PREFECT_HOME=str(folder / "prefect")), inline():
-        return gridlab("scan", folder, "--out", folder / "out", "--store", folder / "store")
-
-
 def scanned(folder):
-    outcome = scan(folder)
-    assert outcome.code == 0, outcome.err
-    page = Page((folder / "out" / "report.html").read_text(encoding="utf-8"))
-    return SimpleNamespace(results=Results.open(folder / "out"), page=page, printed=outcome.out)
+    results = gridlab.scan(folder, out=folder / "out", store=folder / "store").results
+    page = Page((results.folder / "report.html").read_text(encoding="utf-8"))
+    printed = scan_summary(results.summary, results.folder)
+    return SimpleNamespace(results=results, page=page, printed=printed)
 
 
 @pytest.fixture(scope="module")
@@ -235,9 +229,24 @@ def test_a_year_with_no_margin_at_all_has_nothing_that_looks_safe(whole):
     assert "Load margin: no hour has a value" in page.text
 
 
+def test_three_hours_with_no_margin_scanned_and_one_with_no_load(tmp_path):
+    load_mw = pd.Series([300.0, 0.0, 200.0], index=two_bus.TIME[:3])
+    study = two_bus.write_study(tmp_path, '[scan]\ntargets = ["qv_sigma_min"]', load_mw)
+    study.write_text(study.read_text().replace("[year]", "[year]\ncheck_scale = false"))
+
+    page = scanned(tmp_path).page
+
+    assert page.card("margin criterion")["strong"] == "Not scanned"
+    least = float(page.card("lowest Q-V")["strong"].removesuffix(" p.u."))
+    assert least == pytest.approx(two_bus.qv_sigma_min(300), rel=1e-3)
+    assert "2021-03-01 00:00" in page.plots
+    assert "2021-03-01 01:00" not in page.plots  # nothing to raise, and so no PV curve
+
+
 def test_a_criterion_given_as_a_fraction_is_refused(tmp_path):
     two_bus.write_study(tmp_path, "[report]\nmargin_criterion_percent = 0.05")
-    assert_refused(scan(tmp_path), "margin_criterion_percent", "5 for a load margin of 0.05")
+    with pytest.raises(InputError, match="margin_criterion_percent is in percent"):
+        scanned(tmp_path)
 
 
 def test_a_users_own_report_is_not_overwritten(tmp_path):
@@ -245,7 +254,8 @@ def test_a_users_own_report_is_not_overwritten(tmp_path):
     (tmp_path / "out").mkdir()
     (tmp_path / "out" / "report.html").write_text("mine")
 
-    assert_refused(scan(tmp_path), "report.html is in the way")
+    with pytest.raises(InputError, match=r"report\.html is in the way"):
+        scanned(tmp_path)
     assert (tmp_path / "out" / "report.html").read_text() == "mine"
 
 
@@ -271,7 +281,7 @@ def test_a_whole_pipelines_page_in_a_browser(budgeted, tmp_path):
         assert all(titles)
         assert not any(to_cloud)
         assert page.locator(".ytick text").all_text_contents().count(HOSTILE) == 2
-        assert f"{HOSTILE}, adversarial" in page.locator(".legendtext").all_text_contents()
+        assert f"adversarial, {HOSTILE}" in page.locator(".legendtext").all_text_contents()
         assert page.locator("img, a:not(nav a)").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     assert seen.errors == []

@@ -58,7 +58,7 @@ def _curve(year: TargetYear, count: int, *, whole: bool) -> go.Figure:
     else:
         traces = [
             *_band(year, rank[kept], kept),
-            points(kept, "Estimated", mode="lines", line={"color": BLUE, "dash": "dot"}),
+            points(kept, "With estimates", mode="lines", line={"color": BLUE, "dash": "dot"}),
         ]
         if not whole:  # over the whole year they would run together into a line
             traces.append(points(_thinned(np.flatnonzero(exact)), "Exact", **dots))
@@ -67,10 +67,7 @@ def _curve(year: TargetYear, count: int, *, whole: bool) -> go.Figure:
         x="Hours at this value or worse",
         y=year.axis,
         height=290,
-        xaxis={
-            "range": [0 if whole else missing, rank[-1] + max(0.5, count / 100)],
-            "tickformat": ",d",
-        },
+        xaxis_range=[0 if whole else missing, rank[-1] + max(0.5, count / 100)],
         showlegend=True,
         legend_traceorder="normal",
         margin={"t": 30},

@@ -31,7 +31,7 @@ def heat_maps(years: Sequence[TargetYear]) -> Iterator[str]:
     zone = years[0].hours.index.tz
     yield (
         f"Each cell is an hour{f', on the clock of {zone}' if zone else ''}. An hour with no value "
-        "is dark, never blank. Drag to zoom in, and double-click to come back."
+        "has a colour of its own. Drag to zoom in, and double-click to come back."
     )
     for year in years:
         caption = "Solid cells are exact, and striped ones are estimates." if year.guessed else ""

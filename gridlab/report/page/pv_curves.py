@@ -26,9 +26,10 @@ def pv_curves(
         yield heading(f"The worst hours by {year.quantity.words}")
         hours, points = (rows[rows["target"] == year.name] for rows in (traced, curves))
         # An insecure hour was traced on the intact grid, and that curve would make it look safe.
-        hours = hours[year.value[hours["time"]].notna().to_numpy()].head(_SHOWN)
+        hours = hours[year.value[hours["time"]].notna().to_numpy()]
+        hours = hours[hours["time"].isin(points["time"])].head(_SHOWN)
         if hours.empty:
-            yield "No hour that was evaluated has a value, so there is no curve to draw."
+            yield "None of the worst hours has a margin, so there is no curve to draw."
             continue
         plots = [
             _curve(hour, points[points["time"] == hour["time"]]) for _, hour in hours.iterrows()

@@ -7,7 +7,7 @@ import pandas as pd
 
 from gridlab.report.criterion import Standing, criterion_counts
 from gridlab.report.page.blocks import Card, Tone
-from gridlab.report.page.target import TargetYear
+from gridlab.report.page.target import OWN_UNITS, TargetYear
 from gridlab.report.page.words import clock, counted, percent, plural
 
 
@@ -39,7 +39,7 @@ def worst_value(year: TargetYear) -> Card:
         meaning += " of the hours evaluated"
     elif year.value.hasnans:
         meaning += " of the hours that have one"
-    unit = {"%": "%", "own units": ""}.get(year.quantity.unit, f" {year.quantity.unit}")
+    unit = {"%": "%", OWN_UNITS: ""}.get(year.quantity.unit, f" {year.quantity.unit}")
     return Card(
         year.cell(time) + unit, meaning, clock(time), "bad" if year.under[time] else "plain"
     )

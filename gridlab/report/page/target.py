@@ -21,6 +21,7 @@ class Quantity:
     meaning: str = ""
 
 
+OWN_UNITS = "own units"
 _BUILT_IN = {
     "load_margin": Quantity(
         "load margin",
@@ -134,11 +135,12 @@ def target_years(scan: Run, hours: pd.DataFrame) -> list[TargetYear]:
     """Margins come first."""
     summary = scan.summary
     own = {target["name"] for target in summary["settings"]["scan"]["user_targets"]}
+    known = {name: quantity for name, quantity in _BUILT_IN.items() if name not in own}
     settings = ReportSettings(**summary["settings"].get("report", {}))
     years = [
         TargetYear(
             name,
-            Quantity(name, "own units") if name in own else _BUILT_IN[name],
+            known.get(name, Quantity(name, OWN_UNITS)),
             hours,
             found,
             summary["metrics"][name],

@@ -48,7 +48,7 @@ def _by_epoch(history: pd.DataFrame, column: str, *, y: str, **layout: Any) -> g
         go.Scatter(
             x=epochs["epoch"],
             y=epochs[column],
-            name=label(f"{topology}, {method}" + f", attempt {attempt}" * several),
+            name=label(f"{method}" + f" {attempt}" * several + f", {topology}"),
             line={"color": colour, "dash": dash},
         )
         for ((topology, attempt, method), epochs), colour, dash in zip(
@@ -64,7 +64,7 @@ def _stage(stage: str, points: pd.DataFrame, colours: dict[str, str]) -> Markup:
         go.Scatter(
             x=rows["x"],
             y=rows["y"],
-            name=f"{label(topology)}, {_SYMBOLS[stable][0]}",
+            name=f"{_SYMBOLS[stable][0]}, {label(topology)}",
             mode="markers",
             marker={
                 "color": colours[topology],

@@ -10,12 +10,9 @@ from gridlab.report.page.blocks import heading, notice, table
 from gridlab.report.page.target import TargetYear
 from gridlab.report.page.words import clock, counted, listed, numbers
 
-ENDS = {
-    "nose": "nose",
+ENDS = {  # where the name in the results is not plain enough
     "limit_induced": "reactive limit",
     "stalled": "stalled: a lower bound",
-    "singular": "singular at the start",
-    "found": "found",
     "beyond_search": "stable at the longest tried",
     "unstable_without_fault": "unstable with no fault",
 }
@@ -119,7 +116,7 @@ def _valued(year: TargetYear, times: pd.DatetimeIndex) -> Markup:
             cells[detail.capitalize()] = year.detail(detail)[times].tolist()
     if year.has("end"):
         cells["Ends at" if year.is_margin else "Search"] = [
-            ENDS[end] for end in year.detail("end")[times]
+            ENDS.get(end, end) for end in year.detail("end")[times]
         ]
     if year.has("headroom") and (headroom := year.detail("headroom")[times]).notna().any():
         cells["Units full at (%)"] = numbers(year.shown(headroom), ".2f")
