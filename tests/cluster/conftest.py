@@ -21,8 +21,9 @@ class Cluster(Compose):
             folder / name for name in ("store", "results", "studies")
         )
 
-    def ask(self, path, **body):
+    def ask(self, path, listed=None, **fields):
         """POST to Prefect's API: `ask("flow_runs/filter", sort="START_TIME_DESC")`."""
+        body = listed or fields
         url = f"{self.dashboard}/api/{path}"
         answer = httpx.post(url, json=body, auth=self.login, timeout=120, trust_env=False)
         return answer.raise_for_status().json() if answer.content else answer.raise_for_status()

@@ -1,0 +1,88 @@
+"""The compose file's server as its users meet it, and prefect.yaml on a work pool."""
+
+import shutil
+import subprocess
+from contextlib import suppress
+from datetime import UTC, datetime
+from uuid import uuid4
+
+import httpx
+import psutil
+import pytest
+
+from tests import two_bus
+from tests.cluster.compose import PASSWORD, ROOT, program
+from tests.cluster.runs import ending, started
+from tests.waiting import wait_until
+
+
+def test_every_local_service_listens_on_loopback_only(cluster):
+    processes = [p for some in cluster.containers.values() for c in some for p in c.processes()]
+    sockets = []
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):  # PostgreSQL has one for each connection
+            sockets += process.net_connections()
+
+    assert {socket.laddr.ip for socket in sockets} == {"127.0.0.1"}
+
+
+def test_the_server_keeps_its_history_in_postgresql(cluster):
+    assert cluster.ask("flows/", name="kept")["name"] == "kept"
+
+    query = ["-h", "database", "-p", "5432", "-U", "postgres", "-Atc", "SELECT name FROM flow"]
+    command = [program("psql"), *map(cluster.local, query)]
+    assert b"kept" in subprocess.check_output(command, env={"PGPASSWORD": PASSWORD}).split()
+
+
+@pytest.mark.parametrize("login", [None, ("admin", "wrong")])
+def test_the_server_needs_the_password(cluster, login):
+    url = f"{cluster.dashboard}/api/flow_runs/filter"
+    assert httpx.post(url, auth=login, trust_env=False, timeout=120).status_code == 401
+
+
+def test_only_the_dashboards_own_pages_may_read_the_api(cluster):
+    def is_allowed(origin):
+        url, headers = f"{cluster.dashboard}/api/health", {"Origin": origin}
+        answer = httpx.get(url, headers=headers, trust_env=False, timeout=120)
+        return "access-control-allow-origin" in answer.headers
+
+    assert is_allowed(cluster.dashboard)
+    assert not is_allowed("http://127.0.0.1:1")
+
+
+def test_a_run_with_the_wrong_password_is_refused(cluster, tmp_path):
+    two_bus.write_study(tmp_path)
+    with started(cluster, tmp_path, "scan", ".", PREFECT_API_AUTH_STRING="admin:wrong") as run:
+        code, message = ending(run)
+
+    assert code == 2
+    assert "PREFECT_API_AUTH_STRING" in message
+
+
+def test_prefect_yaml_deploys_a_yearly_rescan_and_an_update_on_an_event(cluster, tmp_path):
+    def runs_of(deployment):
+        return cluster.ask("flow_runs/filter", deployments={"id": {"any_": [deployment["id"]]}})
+
+    template = {"job_configuration": {"env": "{{ env }}"}, "variables": {"properties": {"env": {}}}}
+    cluster.ask("work_pools/", name="gridlab", type="process", base_job_template=template)
+    example = shutil.copy(ROOT / "deployments" / "prefect.yaml", tmp_path)
+    subprocess.run(
+        [program("prefect"), "--no-prompt", "deploy", "--all", "--prefect-file", example],
+        cwd=tmp_path,
+        env=cluster.environment("cpu-worker"),
+        check=True,
+    )
+    deployed = cluster.ask("deployments/filter", work_pools={"name": {"any_": ["gridlab"]}})
+    rescan, update = sorted(deployed, key=lambda deployment: deployment["entrypoint"])
+    event = {
+        "event": "gridlab.topology.changed",
+        "resource": {"prefect.resource.id": "gridlab.study.ieee39"},
+        "id": str(uuid4()),
+        "occurred": datetime.now(UTC).isoformat(),
+    }
+    cluster.ask("events", [event])
+
+    assert rescan["schedules"][0]["schedule"]["cron"] == "0 2 15 1 *"
+    (run,) = wait_until(lambda: runs_of(update))
+    assert run["parameters"].keys() <= update["parameter_openapi_schema"]["properties"].keys()
+    assert run["work_pool_name"] == "gridlab"
