@@ -34,9 +34,10 @@ def extra_cases(
     found: list[Cases] = []
     fruitless = 0
     while sum(map(len, found)) < count and fruitless < _MOST_FRUITLESS:
-        similar = rng.random() < SIMILAR_SHARE
+        reach = max(0.8**fruitless, 0.1)  # on a grid with little room, points stay closer
+        similar = rng.random() < SIMILAR_SHARE * reach
         changed = similar_grid(grid, lines_of(grid), rng) if similar else grid
-        point = nearby_points(grid, points, 1, rng)
+        point = nearby_points(grid, points, 1, rng, reach)
         solution = solve(changed, point, slack=slack, q_limits=q_limits)
         found.append(boundary_cases(solution, dynamics, lines, settings, FAULTS_PER_POINT, rng))
         fruitless = 0 if len(found[-1]) else fruitless + 1

@@ -25,27 +25,35 @@ def similar_grid(grid: Grid, lines: Integers, rng: np.random.Generator) -> Grid:
 
 
 def nearby_points(
-    grid: Grid, points: OperatingPoints, count: int, rng: np.random.Generator
+    grid: Grid, points: OperatingPoints, count: int, rng: np.random.Generator, reach: float = 1.0
 ) -> OperatingPoints:
-    """Each is a given point with every load and every output changed. The same units run."""
+    """Each is a given point with every load and every output changed. The same units run.
+
+    `reach` multiplies the changes.
+    """
     base = points[rng.integers(len(points), size=count)]
-    level = rng.uniform(1 - LEVEL, 1 + LEVEL, (count, 1))
-    scatter = rng.uniform(LEAST_SCATTER, 1, (count, 1))
+    level = 1 + reach * rng.uniform(-LEVEL, LEVEL, (count, 1))
+    scatter = reach * rng.uniform(LEAST_SCATTER, 1, (count, 1))
 
     def scattered(like: Floats, deviation: float) -> Floats:
         return level * np.exp(scatter * deviation * rng.standard_normal(like.shape))
 
     load = scattered(base.load_mw, LOAD)
-    load_mw, before_mw = load * base.load_mw, base.unit_p_mw * base.unit_online
-    wanted_mw = before_mw.sum(axis=1) + (load_mw - base.load_mw).sum(axis=1)
+    before_mw = base.unit_p_mw * base.unit_online
+    wanted_mw = before_mw.sum(axis=1) + ((load - 1) * base.load_mw).sum(axis=1)
 
     # A study may run a unit past its limits, and then its own range counts.
     least_mw = np.minimum(grid.units.p_min_mw, before_mw)
-    most_mw = np.maximum(grid.units.p_max_mw, points.unit_p_mw.max(axis=0))
+    top_mw, p_max_mw = points.unit_p_mw.max(axis=0), grid.units.p_max_mw
+    most_mw = np.where(top_mw > p_max_mw, (1 + reach * LEVEL) * top_mw, p_max_mw)
     output_mw = before_mw * scattered(before_mw, OUTPUT)
     for _ in range(5):  # the units with room make up for those at a limit
         size_mw = np.abs(output_mw)
         lacking = (wanted_mw - output_mw.sum(axis=1)) / np.maximum(size_mw.sum(axis=1), 1.0)
         output_mw = np.clip(output_mw + size_mw * lacking[:, None], least_mw, most_mw)
         output_mw *= base.unit_online
-    return replace(base, load_mw=load_mw, load_mvar=load * base.load_mvar, unit_p_mw=output_mw)
+    unserved_mw = wanted_mw - output_mw.sum(axis=1)  # where every unit is at a limit
+    load *= 1 - (unserved_mw / np.maximum((load * base.load_mw).sum(axis=1), 1.0))[:, None]
+    return replace(
+        base, load_mw=load * base.load_mw, load_mvar=load * base.load_mvar, unit_p_mw=output_mw
+    )

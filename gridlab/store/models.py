@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING, Any
 from filelock import FileLock
 
 from gridlab.errors import InputError
-from gridlab.store.files import FORMAT, is_whole
+from gridlab.store.files import FORMAT, is_whole, writing_in
 
 if TYPE_CHECKING:
     from gridlab.tsa.classifier import Classifier
@@ -124,7 +124,6 @@ class Models:
 
     def learning(self) -> FileLock:
         """Held by a run from when it reads the live model until it has replaced it."""
-        self.folder.mkdir(parents=True, exist_ok=True)
         return FileLock(self.folder / "learning.lock")
 
     def _make_live(
@@ -147,8 +146,8 @@ class Models:
     @contextmanager
     def _writing(self) -> Iterator[Path]:
         """Under the lock, a free path to write at."""
-        self.folder.mkdir(parents=True, exist_ok=True)
         with (
+            writing_in(self.store_root),
             FileLock(self.folder / "writing.lock"),
             tempfile.TemporaryDirectory(prefix="draft-", dir=self.folder) as scratch,
         ):

@@ -1,0 +1,143 @@
+"""Training and updates on a small ring of stations, through the command."""
+
+import json
+import shutil
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gridlab.learning import members
+from gridlab.learning.topology import Topology
+from gridlab.store.entries import Store
+from gridlab.store.models import Models
+from tests.command import assert_refused
+from tests.service.three_machines import DYR, edited, write_study
+
+FREE_VALVES = edited(DYR, "0.3 0.8 0.75", "0.3 1.5 0.0")
+SETTINGS = """
+[dynamics]
+horizon_s = 2
+kinds = ["three_phase"]
+load_levels = [0.9, 0.95, 1.0]
+durations_s = [0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4]
+[tsa]
+members = 2
+epochs = 12
+extra_cases = 2400
+miss_rate = 0.05
+false_alarm_rate = 0.05
+least_accuracy = 0.9
+attempts = 2
+"""
+
+
+def tsa(scanner, folder, command, *options):
+    places = "--out", folder / "out", "--store", folder / "store"
+    return scanner.run("tsa", command, folder / "ring", *places, *options)
+
+
+def summary(folder):
+    return json.loads((folder / "out" / "summary.json").read_text())
+
+
+def models(folder):
+    return Models(folder / "store", "ring")
+
+
+def take_out(folder, *names):
+    write_study(folder / "ring", dyr=FREE_VALVES, out_of_service=names, more=SETTINGS)
+
+
+@pytest.fixture(scope="module")
+def first_model(scanner, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trained")
+    take_out(folder)
+    outcome = tsa(scanner, folder, "train")
+    assert outcome.code == 0, outcome.err
+    assert "version 1 is live" in outcome.out
+    return folder
+
+
+@pytest.fixture
+def trained(first_model, tmp_path):
+    return shutil.copytree(first_model, tmp_path / "copy")
+
+
+def test_the_scores_are_those_of_cases_kept_out_of_training(first_model):
+    found, live = summary(first_model), models(first_model).live()
+    predicted = pd.read_parquet(first_model / "out" / "predictions.parquet")
+    for role, rows in predicted.groupby("role"):
+        called, stable = rows["called_stable"], rows["label"] == 1
+        assert found[role]["accuracy"] == (called == stable).mean()
+        assert found[role]["miss_rate"] == (None if stable.all() else called[~stable].mean())
+    assert found["test"]["accuracy"] > 0.9
+
+    topology = Topology.stored(Store.open(first_model / "store"), live.about["topologies"][0])
+    taught, tested = topology.to_train_on(), topology.cases("test")
+    assert set(taught.line).isdisjoint(topology.cases("unseen_lines").line)
+    assert {case.tobytes() for case in taught.values}.isdisjoint(c.tobytes() for c in tested.values)
+    starts = {start.tobytes() for start in tested.values[:, 0]}
+    assert starts.isdisjoint(s.tobytes() for e in topology.extra_cases() for s in e.values[:, 0])
+    assert not list((first_model / "store").glob("checkpoints/*"))
+
+
+def test_nothing_is_trained_twice(scanner, trained):
+    for command in ("train", "update"):
+        with patch.object(members, "train", side_effect=AssertionError):
+            assert tsa(scanner, trained, command).code == 0
+        assert [version.number for version in models(trained).versions()] == [1]
+
+
+def test_an_update_tries_both_methods_and_keeps_the_earlier_topology(scanner, trained):
+    take_out(trained, "4-5")
+    outcome = tsa(scanner, trained, "update")
+    assert outcome.code == 0, outcome.err
+    found, first = summary(trained), models(trained).version(1)
+    losses = found["gate"]["validation_loss"]
+    assert set(losses) == {"adversarial", "joint"}
+    assert found["gate"]["method"] == min(losses, key=losses.get)
+    old, new = (topology["fingerprint"] for topology in found["topologies"])
+    assert (first.covers(old), first.covers(new)) == (True, False)
+    assert all(map(models(trained).live().covers, (old, new)))
+    assert all(topology["test"]["accuracy"] > 0.9 for topology in found["topologies"])
+    history = pd.read_parquet(trained / "out" / "training.parquet")
+    assert history.loc[history["method"] == "adversarial", "omega"].between(0, 1).all()
+
+
+def test_a_machine_can_leave_with_few_labels(scanner, trained):
+    take_out(trained, "G2:2")
+    outcome = tsa(scanner, trained, "update", "--label-share", "0.4")
+    assert outcome.code == 0, outcome.err
+    old, new = models(trained).live().about["topologies"]
+    assert set(old["machines"]) - set(new["machines"]) == {"G2:2"}
+    faults = pd.read_parquet(trained / "out" / "faults" / "faults.parquet")
+    assert new["labels"] == int(0.4 * faults["label"].count())
+
+
+def test_a_worse_model_is_not_promoted(scanner, trained):
+    def spoil(network, source, **options):
+        history = real(network, source, **options)
+        network.head.bias.data[0] += 50  # it now calls everything stable
+        return history
+
+    real = members.train
+    take_out(trained, "4-5")
+    with patch.object(members, "train", spoil):
+        outcome = tsa(scanner, trained, "update")
+    assert outcome.code == 1
+    assert "failed the gate in attempt 2" in outcome.err
+    assert "Version 1 stays live, and does not cover this topology" in outcome.err
+    _, *tried = models(trained).versions()
+    assert models(trained).live().number == 1
+    assert [version.passed for version in tried] == [False, False]
+    assert np.diff([version.about["topologies"][1]["labels"] for version in tried]) > 500
+    assert summary(trained)["classifier"]["live"] is False
+
+
+def test_bad_requests_are_refused(scanner, trained):
+    assert_refused(tsa(scanner, trained, "update", "--scenario", "T9"), "no scenario 'T9'", "base")
+    assert_refused(tsa(scanner, trained, "train", "--epochs", "0"), "epochs must be from 1")
+    into_a_sweep = "--out", trained / "out" / "faults", "--store", trained / "store"
+    assert_refused(scanner.run("run", trained / "ring", *into_a_sweep), "results of another kind")

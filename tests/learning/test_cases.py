@@ -1,0 +1,102 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gridlab.dynamics.critical import critical_clearing_times
+from gridlab.dynamics.faults import Faults
+from gridlab.dynamics.system import initialise
+from gridlab.errors import InputError
+from gridlab.learning.boundary import boundary_cases
+from gridlab.learning.nearby import nearby_points, similar_grid
+from gridlab.learning.rationing import rationed
+from gridlab.learning.roles import ROLES, LineRoles, fault_roles
+from gridlab.store.learning import cases_from_table, cases_to_table
+from gridlab.studies.points import load_levels
+from gridlab.study import load_case
+from gridlab.tsa.ensemble import Ensemble
+from gridlab.tsa.machine_set import MachineSet
+from tests.tsa.swings import INERTIA_MWS, swings
+
+LINES = [f"{k}-{k + 1}" for k in range(30)]
+
+
+@pytest.fixture(scope="module")
+def study():
+    return load_case("ieee39-paper")
+
+
+@pytest.fixture(scope="module")
+def s0(study):
+    return load_levels(study)[0]
+
+
+def test_a_line_has_one_role_whatever_the_order_and_keeps_it():
+    roles = LineRoles.of(LINES, 4)
+    assert roles == LineRoles.of(LINES[::-1], 4)
+    assert sorted(sum(roles.folds, roles.unseen)) == sorted(LINES)
+    assert [len(roles.unseen), *map(len, roles.left_out)] == [6] * 5
+    later = roles.with_lines([*LINES[5:], "new"])
+    assert later.unseen == roles.unseen
+    assert [[line for line in fold if line != "new"] for fold in later.folds] == roles.folds
+    assert [len(lines) for lines in LineRoles.of(LINES, 1).left_out] == [6]
+    with pytest.raises(InputError, match="at least 3 lines"):
+        LineRoles.of(LINES[:2], 4)
+
+
+def test_a_fault_has_its_role_whatever_else_is_in_the_sweep():
+    columns = {"point": range(9), "line": LINES, "position": [0.5], "kind": ["three_phase"]}
+    columns["duration_s"] = np.arange(10) / 10
+    faults = pd.MultiIndex.from_product(columns.values(), names=list(columns)).to_frame(index=False)
+    roles = fault_roles("S0", faults, LINES[:6])
+    assert np.array_equal(fault_roles("S0", faults[::-7], LINES[:6]), roles[::-7])
+    assert np.array_equal(roles == "unseen_lines", faults["line"].isin(LINES[:6]))
+    shares = [np.mean(roles == role) for role in ROLES]
+    assert shares == pytest.approx([0.48, 0.16, 0.16, 0.2], abs=0.03)
+
+
+def test_a_nearby_point_balances_and_is_none_of_the_studys(s0):
+    near = nearby_points(s0.grid, s0.points, 200, np.random.default_rng(0))
+    assert (near.unit_online == s0.points.unit_online[0]).all()
+    surplus = near.unit_p_mw.sum(axis=1) / near.load_mw.sum(axis=1)
+    assert surplus == pytest.approx(s0.points.unit_p_mw.sum() / s0.points.load_mw.sum(), abs=1e-6)
+    apart_mw = np.abs(near.load_mw[:, None] - s0.points.load_mw).max(axis=2)
+    assert apart_mw.min() > 5
+
+
+def test_a_similar_grid_has_the_same_elements_in_service(s0):
+    branches = similar_grid(s0.grid, s0.lines, np.random.default_rng(0)).branches
+    changed = branches.impedance_pu != s0.grid.branches.impedance_pu
+    assert np.array_equal(np.flatnonzero(changed), s0.lines)
+    assert np.array_equal(branches.in_service, s0.grid.branches.in_service)
+
+
+def test_the_tries_of_a_fault_bracket_its_critical_clearing_time(study, s0):
+    settings = replace(study.settings.dynamics, positions=(0.5,), kinds=("three_phase",))
+    line = np.flatnonzero(s0.grid.branches.name == "3-4")
+    solution = s0.solve()[np.array([4])]
+    cases = boundary_cases(solution, s0.dynamics, line, settings, 10, np.random.default_rng(0))
+    fault = Faults.of(branch=line, position=0.5, duration_s=0.0, trip=line)
+    (critical_s,) = critical_clearing_times(initialise(solution, s0.dynamics), fault).value_s
+    margin_s = critical_s - cases.duration_s
+    assert np.array_equal(cases.label == 1, margin_s > 0)
+    assert ((cases.margin_low_s - 1e-3 <= margin_s) & (margin_s <= cases.margin_high_s)).all()
+    assert np.median(cases.margin_high_s - cases.margin_low_s) < 0.08
+
+
+def test_every_label_counts_against_the_share():
+    own = dict(zip(ROLES, (swings(n, seed=n) for n in (960, 320, 321, 399)), strict=True))
+    live = Ensemble([MachineSet.seeded(INERTIA_MWS, 0)], [[]])
+    kept, chosen = rationed(own, live, 0.05, np.random.default_rng(0))
+    known = [kept["training"], kept["validation"], chosen]
+    assert sum(np.isfinite(cases.label).sum() for cases in known) == 100
+    assert sum(np.isfinite(cases.margin_low_s).sum() for cases in known) == 100
+    assert set(chosen.duration_s) <= set(own["training"].duration_s)
+    assert kept["test"] is own["test"]
+
+
+@pytest.mark.parametrize("count", [0, 7])
+def test_cases_are_the_same_from_their_table(count):
+    cases = swings(7).with_missing(0.1, np.random.default_rng(0))[:count]
+    np.testing.assert_equal(vars(cases_from_table(cases_to_table(cases))), vars(cases))
