@@ -42,7 +42,9 @@ def test_faults_with_no_answer_are_a_finding(swept):
 
 def test_the_gate_and_the_miss_rate_lead(trained):
     assert trained.cards[0]["strong"] == "Passed"
-    assert trained.card("in the test")["strong"] == "0.20%"
+    missed = trained.card("in the test")
+    assert (missed["strong"], missed["tone"]) == ("33.3%", "warning")
+    assert missed["small"] == "1 of 3. Of all 4, 25.0% are uncertain."
     assert trained.row(HOSTILE)[:4] == ["Test", "1,000", "99.00%", "4.00%"]
     assert trained.row("Test") == ["unstable", "1", "0", "2"]
     assert "off by 12.5 ms" in trained.text

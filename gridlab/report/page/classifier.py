@@ -17,17 +17,19 @@ _ANSWERS = ("stable", "uncertain", "unstable")
 
 def classifier_chapter(run: Run) -> Chapter:
     summary, about = run.summary, run.summary["classifier"]
+    predictions = run.table("predictions.parquet")
+    misses = [_miss_card(predictions, role, about["miss_rate_bound"]) for role in _ROLES]
     learning = [
         *training_curves(run.table("training.parquet")),
         *feature_space(run.table("feature_space.parquet")),
     ]
-    sections = [Section("Classifier scores", _scores(summary, run.table("predictions.parquet")))]
+    sections = [Section("Classifier scores", _scores(summary, predictions))]
     if learning:
         sections.append(Section("Training", learning))
     return Chapter(
         subject="transient stability",
         scope=f"A {about['network']} classifier, version {about['version']}.",
-        cards=[_gate_card(summary), *(_score_card(summary, role) for role in _ROLES)],
+        cards=[_gate_card(summary), *misses],
         findings=[],
         sections=sections,
     )
@@ -45,19 +47,20 @@ def _gate_card(summary: dict[str, Any]) -> Card:
     )
 
 
-def _score_card(summary: dict[str, Any], role: str) -> Card:
-    """The miss rate leads, since accuracy can be high while instability goes unseen."""
-    scores, where = summary[role], "on unseen lines" if role == "unseen_lines" else "in the test"
+def _miss_card(predictions: pd.DataFrame, role: str, bound: float) -> Card:
+    """Over all topologies, and with its counts, since a rate of few cases says little."""
+    answers = predictions[predictions["role"] == role]
+    where = "on unseen lines" if role == "unseen_lines" else "in the test"
     meaning = f"of unstable faults called stable {where}"
-    if (missed := scores["three_answers"]["miss_rate"]) is None:
+    missed = answers.loc[answers["label"] == 0, "answer"] == "stable"
+    if missed.empty:
         return Card("Unknown", meaning, "There was no unstable fault to score.", "warning")
+    uncertain = percent((answers["answer"] == "uncertain").mean())
     return Card(
-        percent(missed),
+        percent(missed.mean()),
         meaning,
-        f"{percent(scores['three_answers']['uncertain_share'])} of "
-        f"{counted(scores['cases'], 'case')} uncertain. Made to choose, it misses "
-        f"{percent(scores['miss_rate'])} and is {percent(scores['accuracy'])} accurate.",
-        "plain" if missed <= summary["classifier"]["miss_rate_bound"] else "warning",
+        f"{missed.sum():,} of {len(missed):,}. Of all {len(answers):,}, {uncertain} are uncertain.",
+        "plain" if missed.mean() <= bound else "warning",
     )
 
 
@@ -66,7 +69,7 @@ def _scores(summary: dict[str, Any], predictions: pd.DataFrame) -> Iterator[str]
     yield (
         "The miss rate is the share of unstable faults called stable, and the false-alarm rate is "
         "the converse. Given three answers, the classifier may say uncertain, which means simulate "
-        f"it; its thresholds are calibrated to miss at most {bound}. "
+        f"it; its thresholds are calibrated for a miss rate of {bound}. "
         "Unseen lines are lines whose faults were kept out of training."
     )
     yield _by_topology(summary["topologies"])

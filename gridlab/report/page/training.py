@@ -70,7 +70,7 @@ def _stage(stage: str, points: pd.DataFrame, colours: dict[str, str]) -> Markup:
                 "color": colours[topology],
                 "symbol": _SYMBOLS[stable][1],
                 "size": 5,
-                "opacity": 0.6,
+                "opacity": 0.5 if stable else 0.9,
             },
             hoverinfo="skip",
         )
