@@ -1,17 +1,25 @@
 """`gridlab reproduce`."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option, Typer
+from typer import Argument, Option, Typer
 
 from gridlab.cli import options
+from gridlab.tsa_study.design import EPOCHS, LABEL_SHARES, UPDATE_EPOCHS
 
 reproduce = Typer(
     help="Run a published study again, and compare its methods.",
     no_args_is_help=True,
     rich_markup_mode=None,
 )
+
+
+class Part(StrEnum):
+    BOTH = "both"
+    COMPARISON = "comparison"
+    DEFAULT_MODEL = "default-model"
 
 
 @reproduce.command()
@@ -57,3 +65,68 @@ def a_sfs(
 
         results = study_flow.with_options(task_runner=runner)(plan, device.value)
     print(study_summary(results.summary, results.folder))
+
+
+@reproduce.command()
+def adaptive_tsa(
+    study: Annotated[
+        str, Argument(metavar="STUDY", help="A study file with scenarios, or ieee39-paper.")
+    ] = "ieee39-paper",
+    part: Annotated[
+        Part, Option(help="The paper's methods and their rivals, or gridlab's default model.")
+    ] = Part.BOTH,
+    epochs: Annotated[
+        int, Option(min=1, metavar="N", help="Of each network in the comparison.")
+    ] = EPOCHS,
+    update_epochs: Annotated[
+        int, Option(min=1, metavar="N", help="Of each update in the comparison.")
+    ] = UPDATE_EPOCHS,
+    label_shares: Annotated[
+        list[float] | None,
+        Option(
+            "--label-share",
+            metavar="FRACTION",
+            help="A share of labels to compare at; repeat it.  [default: 0.05, 0.1, 0.15, 0.3]",
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="The results folder.  [default: results/STUDY-adaptive-tsa]"),
+    ] = None,
+    store: options.StoreFolder = Path(".gridlab"),
+    seed: Annotated[
+        int,
+        Option(
+            min=0, max=2**31 - 1, metavar="N", help="Also the first of the default model's three."
+        ),
+    ] = 0,
+    scheduler: options.Scheduler = None,
+    device: options.DeviceChoice = options.Device.AUTO,
+) -> None:
+    """Compare stability classifiers, and ways to adapt one to a new topology.
+
+    A run that is stopped resumes from the store.
+    """
+    from gridlab.cli.running import flow_runner
+    from gridlab.report.tsa_paper_tables import tsa_study_summary
+    from gridlab.study import load_case
+    from gridlab.tsa_study.plan import plan_tsa_study
+
+    loaded = load_case(study)
+    plan = plan_tsa_study(
+        loaded,
+        comparison=part is not Part.DEFAULT_MODEL,
+        default_model=part is not Part.COMPARISON,
+        epochs=epochs,
+        update_epochs=update_epochs,
+        label_shares=label_shares or LABEL_SHARES,
+        store=store,
+        out=out or Path("results", f"{loaded.name}-adaptive-tsa"),
+        seed=seed,
+    )
+    root = plan.learning.store.root
+    with flow_runner(root, scheduler=scheduler, device=device.value, most_workers=12) as runner:
+        from gridlab.flows.reproduce_tsa import reproduce_tsa
+
+        results = reproduce_tsa.with_options(task_runner=runner)(plan, device.value)
+    print(tsa_study_summary(results.summary, results.folder))

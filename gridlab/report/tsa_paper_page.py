@@ -1,0 +1,138 @@
+"""The classifier's study as one page that opens offline."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+from plotly import graph_objects as go
+
+from gridlab.report import tsa_paper_tables as tables
+from gridlab.report.page.blocks import Section, notice, plot, render_page, table
+from gridlab.report.page.charts import COLOURS, DASHES, GREY, chart, label
+from gridlab.report.page.provenance import provenance_section
+from gridlab.report.page.training import feature_space
+from gridlab.tsa_study import ties
+from gridlab.tsa_study.design import UPDATES, WANTED_ACCURACY, Experiment, percent
+from gridlab.tsa_study.plan import DEFAULT_SCORES, FEATURES, SCORES, TRAINING
+
+
+def tsa_paper_page(summary: dict[str, Any], results: Mapping[str, pd.DataFrame]) -> str:
+    found = summary["tsa_study"]
+    sections = [Section("The cases", _cases(found["topologies"]))]
+    if default := found.get("default_model"):
+        sections.append(Section("The default model", _default(default, results[DEFAULT_SCORES])))
+    if compared := found.get("comparison"):
+        scores = results[SCORES]
+        sections += [
+            Section("Classifiers", _classifiers(compared, scores)),
+            Section("Labels needed", _labels(compared, scores)),
+            Section("Other topologies", _topologies(compared, scores)),
+            Section("Missing values", _missing(scores)),
+            Section("Inside the update", _inside(scores, results[TRAINING], results[FEATURES])),
+        ]
+    title = f"{summary['study']}: the adaptive classifier study"
+    return render_page(title, [*sections, provenance_section(summary)])
+
+
+def _cases(topologies: dict[str, dict[str, float]]) -> Iterator[str]:
+    yield (
+        "The test cases were set apart before any training. The random split has other faults on "
+        "the lines that are trained on; no fault on an unseen line is trained on. A miss is an "
+        "unstable case called stable, and a false alarm is the converse."
+    )
+    sizes = pd.DataFrame.from_dict(topologies, orient="index")
+    unstable = sizes.pop("unstable_share").map(tables.figure)
+    counts = (
+        sizes.map("{:,}".format).rename(columns=tables.ROLE_NAMES).rename(columns=str.capitalize)
+    )
+    yield table(counts.assign(**{"Unstable %": unstable}), index=True)
+
+
+def _default(default: dict[str, Any], scores: pd.DataFrame) -> Iterator[str]:
+    yield (
+        "Trained on the first topology as gridlab tsa train does it, then updated to each of the "
+        "others with 5% of its labels, validation and calibration included, and no extra case."
+    )
+    yield from map(notice, tables.refusals(default["versions"]))
+    by_seed = scores.pivot(index="title", columns="seed", values="accuracy").map(tables.figure)
+    means = tables.default_table(default["means"]).join(by_seed.add_prefix("Seed "))
+    yield table(means, "Means over the seeds, and each seed's accuracy", index=True)
+    versions = pd.DataFrame(default["versions"]).drop(columns="model")
+    versions["labels"] = versions["labels"].map("{:,}".format)
+    versions["gate"] = versions.pop("passed").map({True: "passed", False: "failed"})
+    yield table(versions.rename(columns=str.capitalize), "Every version that was trained")
+
+
+def _classifiers(compared: dict[str, Any], scores: pd.DataFrame) -> Iterator[str]:
+    design = compared["design"]
+    yield (
+        f"From here on, everything has seed {design['seed']} and only the study's own faults. Each "
+        f"classifier is trained and tested on {design['topologies'][0]}, a network for "
+        f"{design['epochs']} epochs, with the setting that did best on validation cases."
+    )
+    yield (
+        f"{tables.KEY} A tie has p ≥ {ties.LEVEL} in an exact paired test that counts each faulted "
+        "line once. The test does not cover the luck of the seed."
+    )
+    cells = tables.role_table(scores, Experiment.CLASSIFIERS)
+    yield table(cells.assign(Setting=pd.Series(compared["chosen"])), index=True)
+
+
+def _labels(compared: dict[str, Any], scores: pd.DataFrame) -> Iterator[str]:
+    design = compared["design"]
+    counts = ", ".join(f"{count:,} at {share}" for share, count in compared["labels"].items())
+    yield (
+        f"The CNN-LSTM is updated to {design['topologies'][1]} for {design['update_epochs']} "
+        f"epochs, or retrained from nothing for {design['epochs']}. Every method has the same "
+        f"labels: {counts}."
+    )
+    yield table(tables.labels_table(scores, compared["labels_needed"]), "Random split", index=True)
+    yield plot(
+        _accuracy_by_share(scores), "On the random split, without the runs that have no label."
+    )
+    yield table(
+        tables.score_table(scores, Experiment.LABELS, "unseen_lines"), "Unseen lines", index=True
+    )
+
+
+def _topologies(compared: dict[str, Any], scores: pd.DataFrame) -> Iterator[str]:
+    share = percent(compared["design"]["label_shares"][0])
+    yield f"Each update has {share} of the new topology's labels. Scores are on the random split."
+    caption = "Updated to each topology in turn, and tested on all so far"
+    yield table(tables.score_table(scores, Experiment.SEQUENCE), caption, index=True)
+    caption = "Tested on every topology, learnt or not"
+    yield table(tables.score_table(scores, Experiment.UNSEEN), caption, index=True)
+
+
+def _missing(scores: pd.DataFrame) -> Iterator[str]:
+    yield (
+        "Values of the second topology's random split are lost at random. The first three updates "
+        "were trained on cases that had lost as many."
+    )
+    yield table(tables.score_table(scores, Experiment.MISSING), index=True)
+
+
+def _inside(scores: pd.DataFrame, history: pd.DataFrame, points: pd.DataFrame) -> Iterator[str]:
+    yield "ω is the local discriminators' share of the adversarial loss. It is set anew each epoch."
+    lines = [
+        go.Scatter(x=run["epoch"], y=run["omega"], name=f"from {first:g}", line_dash=dash)
+        for (first, run), dash in zip(history.groupby("first_omega"), DASHES, strict=False)
+    ]
+    yield plot(chart(lines, x="Epoch", y="ω", xaxis_tickformat="d", yaxis_range=[-0.03, 1.03]))
+    yield table(tables.role_table(scores, Experiment.OMEGA), index=True)
+    yield from feature_space(points)
+
+
+def _accuracy_by_share(scores: pd.DataFrame) -> go.Figure:
+    shown = scores.query("experiment == 'labels' and role == 'test' and label_share > 0")
+    lines = [
+        go.Scatter(
+            x=100 * shown.loc[shown["row"] == method, "label_share"],
+            y=100 * shown.loc[shown["row"] == method, "accuracy"],
+            name=label(method.value),
+            line={"color": COLOURS[k], "dash": DASHES[k % len(DASHES)]},
+        )
+        for k, method in enumerate(UPDATES)
+    ]
+    figure = chart(lines, x="Labels (%)", y="Accuracy (%)")
+    return figure.add_hline(y=100 * WANTED_ACCURACY, line={"color": GREY, "width": 1})

@@ -1,0 +1,1 @@
+"""What the classifier and its adversarial update are compared with."""

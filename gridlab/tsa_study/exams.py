@@ -1,0 +1,31 @@
+"""A trained classifier's answers on the frozen test cases. Nothing here is fed back."""
+
+from collections.abc import Callable, Iterable, Mapping
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gridlab.learning.topology import Topology
+from gridlab.tsa.cases import Cases
+from gridlab.tsa_study.design import Exam
+
+TEST_ROLES = ("test", "unseen_lines")
+
+
+def examine(
+    answer: Callable[[Cases], Mapping[str, NDArray]],
+    topologies: Mapping[str, Topology],
+    exams: Iterable[Exam],
+    seed: int,
+) -> pd.DataFrame:
+    """A row for each case of each exam. With one seed, every classifier loses the same values."""
+    frames = []
+    for name, missing in exams:
+        rng = np.random.default_rng([seed, 2])
+        for role in TEST_ROLES:
+            if cases := topologies[name].cases(role).with_missing(missing, rng):
+                about = {"topology": name, "missing": missing, "role": role, "line": cases.line}
+                label = cases.label.astype(np.int8)
+                frames.append(pd.DataFrame({**about, "label": label, **answer(cases)}))
+    return pd.concat(frames, ignore_index=True)

@@ -1,0 +1,89 @@
+"""The tests that the default model is held to, and its scores on them over the seeds."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from gridlab.tsa.scores import score, score_answers
+from gridlab.tsa_study.design import MISSING_SHARES, Exam, percent
+
+SEEDS, LABEL_SHARE = 3, 0.05
+FIGURES = ["accuracy", "miss_rate", "false_alarm_rate", "uncertain_share", "accuracy_change"]
+
+_SPLIT, _UNSEEN, _BOTH = ("test",), ("unseen_lines",), ("test", "unseen_lines")
+
+
+@dataclass(frozen=True)
+class Target:
+    """A test of the model that is live after `step` updates."""
+
+    title: str
+    step: int
+    tested: tuple[str, ...]
+    roles: tuple[str, ...] = _SPLIT
+    missing: float = 0.0
+    three_answers: bool = False
+    against_first: bool = False  # also give the change in accuracy since the first model
+
+
+def targets(topologies: tuple[str, ...]) -> list[Target]:
+    (source, target, *_), last = topologies, len(topologies) - 1
+    updated, everything = f"{target} with {percent(LABEL_SHARE)} of its labels", "All in sequence"
+    return [
+        Target(f"{source}, random split", 0, (source,)),
+        Target(f"{source}, unseen lines", 0, (source,), _UNSEEN),
+        Target(f"{source}, unseen lines, three answers", 0, (source,), _UNSEEN, three_answers=True),
+        Target(updated, 1, (target,)),
+        Target(f"{updated}, with unseen lines", 1, (target,), _BOTH),
+        Target(f"{source} after that update", 1, (source,), against_first=True),
+        Target(everything, last, topologies),
+        Target(f"{everything}, with unseen lines", last, topologies, _BOTH),
+        *(
+            Target(f"{target}, {percent(share)} missing{suffix}", 1, (target,), roles, share)
+            for share in MISSING_SHARES
+            for suffix, roles in (("", _SPLIT), (", with unseen lines", _BOTH))
+        ),
+    ]
+
+
+def exams_by_step(topologies: tuple[str, ...]) -> dict[int, list[Exam]]:
+    exams = defaultdict(set)
+    for target in targets(topologies):
+        exams[target.step] |= {(name, target.missing) for name in target.tested}
+    return {step: sorted(due) for step, due in exams.items()}
+
+
+def score_targets(
+    topologies: tuple[str, ...], answers: Mapping[int, Mapping[int, pd.DataFrame]]
+) -> pd.DataFrame:
+    """A row for each target and seed. `answers` is by seed, then by step."""
+    rows = [row for seed, steps in answers.items() for row in _scores(topologies, seed, steps)]
+    return pd.DataFrame(rows).astype(dict.fromkeys(FIGURES, float))
+
+
+def seed_means(scores: pd.DataFrame) -> pd.DataFrame:
+    return scores.groupby("title", sort=False)[["cases", *FIGURES]].mean()
+
+
+def _scores(
+    topologies: tuple[str, ...], seed: int, steps: Mapping[int, pd.DataFrame]
+) -> Iterator[dict[str, Any]]:
+    for target in targets(topologies):
+        cases = _tested(target, steps[target.step])
+        found = score(cases["label"], cases["called_stable"])
+        if target.three_answers:
+            found |= {"accuracy": None, **score_answers(cases["label"], cases["answer"])}
+        if target.against_first:
+            before = _tested(target, steps[0])
+            was = score(before["label"], before["called_stable"])["accuracy"]
+            found["accuracy_change"] = found["accuracy"] - was
+        yield {"title": target.title, "seed": seed, **dict.fromkeys(FIGURES), **found}
+
+
+def _tested(target: Target, answers: pd.DataFrame) -> pd.DataFrame:
+    of_topologies = answers["topology"].isin(target.tested)
+    as_asked = answers["role"].isin(target.roles) & (answers["missing"] == target.missing)
+    return answers[of_topologies & as_asked]
