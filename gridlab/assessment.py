@@ -12,19 +12,17 @@ import pandas as pd
 
 from gridlab.dynamics.measurements import INSTANTS, QUANTITIES
 from gridlab.errors import InputError
-from gridlab.grid.wording import listing
 from gridlab.pmu.clock import Moment
-from gridlab.pmu.fleet import Fleet
+from gridlab.pmu.coverage import Coverage
 from gridlab.pmu.measure import Measured, measure
 from gridlab.pmu.names import UnitNames
 from gridlab.pmu.read import read_recording
 from gridlab.problems import found_in
 from gridlab.report.assessment import attribution_summary, attribution_table
-from gridlab.service.topology import topology_of
 from gridlab.store.models import Models, Version
-from gridlab.study import LoadedCase, load_case
+from gridlab.studies.source import find_study
+from gridlab.study import case_from
 from gridlab.tsa.cases import Cases
-from gridlab.tsa.classifier import Classifier
 from gridlab.tsa.scores import UNCERTAIN, UNSTABLE
 
 Location = str | PathLike[str]
@@ -57,17 +55,14 @@ class Assessor:
         version: int | None = None,
         data: Location | None = None,
     ) -> None:
-        case = load_case(study, data=None if data is None else Path(data))
-        topology, grid = topology_of(case), case.grid
+        source = find_study(study, data=data)
+        case, has_year = case_from(source), not source.is_for_faults_only
+        machines = case.grid.units.name[case.required_dynamics().machines(case.grid)]
         self.study = case.name
         self.version = _chosen(Models(Path(store).expanduser(), case.name), version)
         self.classifier = self.version.load()
-        self.covers_topology = self.version.covers(topology)
-        machines = grid.units.name[case.required_dynamics().machines(grid)].tolist()
-        self._names = UnitNames(grid, machines)
-        known = [t for t in self.version.about["topologies"] if t["fingerprint"] == topology]
-        self._running = {name for entry in known for name in entry["machines"]}
-        self._fleet = _fleet(case, self.classifier, self._running & set(machines))
+        self._names = UnitNames(case.grid, machines.tolist())
+        self._coverage = Coverage.of(case, self.version, self.classifier, has_year=has_year)
 
     def assess(
         self,
@@ -108,15 +103,14 @@ class Assessor:
         offline: str | Iterable[str],
     ) -> tuple[Assessment, Cases | None]:
         with found_in("offline"):
-            given = [offline] if isinstance(offline, str) else offline
-            idle = frozenset(self._names.unit(str(name).strip()) for name in given)
+            idle = self._names.units([offline] if isinstance(offline, str) else offline)
         table = source if isinstance(source, pd.DataFrame) else Path(source).expanduser()
         with found_in("The recording" if isinstance(table, pd.DataFrame) else table):
             recording, notes = read_recording(table, self._names, fault_time, clearing_time)
-            if reason := self._not_covered(idle):
+            if reason := self._coverage.shortfall(idle):
                 facts = {"duration_s": recording.duration_s, "notes": notes}
                 return self._answer(UNCERTAIN, reason, facts), None
-            measured = measure(recording, self._fleet.without(idle))
+            measured = measure(recording, self._coverage.running(recording, idle))
 
         facts = _facts(measured, notes)
         if (at_s := measured.out_of_step_at_s) is not None:
@@ -125,33 +119,8 @@ class Assessor:
         case = Cases.of(measured.machines, measured.values[None], measured.duration_s)
         case = case.on(self.classifier.machines)
         found = self.classifier.assess(case, running=measured.machines)
-        answer, probability, margin_s, reason = (
-            found[key].iloc[0] for key in ("answer", "probability_stable", "margin_s", "reason")
-        )
+        [(answer, probability, margin_s, reason)] = found.to_numpy()
         return self._answer(answer, reason, facts, float(probability), float(margin_s)), case
-
-    def _not_covered(self, offline: frozenset[str]) -> str | None:
-        """Why the classifier cannot speak for the grid as it is, and what to do about it."""
-        version = f"version {self.version.number}"
-        if not self.covers_topology:
-            return (
-                f"the model ({version}) does not cover the study's present topology; "
-                "`gridlab tsa update` adapts the live model to it"
-            )
-        if renamed := sorted(self._running - set(self._names.machines)):
-            return (
-                f"{version} knows machines by names that the study no longer has "
-                f"({listing(renamed)}); restore them, or run `gridlab tsa train`"
-            )
-        always = np.array(self.classifier.machines)[self.classifier.familiar.always_running.numpy()]
-        if never_off := sorted(offline & set(always.tolist())):
-            return (
-                f"{version} does not cover a topology without {listing(never_off)}; list that in "
-                "the study's grid.out_of_service, and run `gridlab tsa update`"
-            )
-        if len(self._running - offline) < 2:
-            raise InputError("angle stability needs two machines or more that are not offline.")
-        return None
 
     def _answer(
         self,
@@ -164,7 +133,7 @@ class Assessor:
         summary = {
             "study": self.study,
             "version": self.version.number,
-            "covers_topology": self.covers_topology,
+            "covers_topology": self._coverage.covers_topology,
             "answer": answer,
             "probability_stable": None if isnan(probability_stable) else probability_stable,
             "margin_s": None if isnan(margin_s) else margin_s,
@@ -225,21 +194,6 @@ def _chosen(models: Models, number: int | None) -> Version:
     if not version.passed:
         raise InputError(f"Version {version.number} failed its gate, so it gives no answers.")
     return version
-
-
-def _fleet(case: LoadedCase, classifier: Classifier, running: set[str]) -> Fleet:
-    rows = [k for k, name in enumerate(classifier.machines) if name in running]
-    machines = tuple(classifier.machines[k] for k in rows)
-    plant_of = {plant.unit: plant for plant in case.required_dynamics().plants}
-    plants = [plant_of[name] for name in machines]
-    return Fleet(
-        machines=machines,
-        nominal_hz=case.grid.frequency_hz,
-        inertia_mws=np.array([classifier.inertia_mws[name] for name in machines]),
-        short_circuit_mva=np.array([plant.base_mva / plant.reactance_pu for plant in plants]),
-        least=classifier.familiar.least.double().numpy()[rows],
-        most=classifier.familiar.most.double().numpy()[rows],
-    )
 
 
 def _facts(measured: Measured, notes: list[str]) -> dict[str, Any]:

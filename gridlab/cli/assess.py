@@ -20,7 +20,7 @@ ModelVersion = Annotated[
 ]
 Offline = Annotated[
     list[str] | None,
-    Option(metavar="MACHINE", help="A machine that was not running. May be repeated."),
+    Option(metavar="MACHINE", help="A machine that was not running; repeat it, or use commas."),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print only JSON.")]
 

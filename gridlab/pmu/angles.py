@@ -11,6 +11,7 @@ from gridlab.pmu.recording import ANGLE, FREQUENCY, Recording, bridged, first_kn
 
 OUT_OF_STEP_DEG = 360.0
 _LONGEST_BLIND_S = 0.1  # with no frequency to go by, a longer gap might hide half a turn
+_FAR_AHEAD_DEG = 120.0
 _RADIANS_SPAN = 13.0  # two turns
 
 
@@ -42,15 +43,27 @@ def turned_deg(frequency_hz: Floats, time_s: Floats) -> Floats:
 def refuse_radians(window: Recording, fleet: Fleet) -> None:
     """Radians stay within a few units of each other, wrapped or not, while degrees cannot."""
     angle = window.values[..., ANGLE]
-    measured, covered = np.isfinite(angle).any(axis=0), float(span(angle, axis=None))
-    if measured.sum() < 2 or covered > _RADIANS_SPAN:
-        return
-    least, most = fleet.least[measured, ANGLE], fleet.most[measured, ANGLE]
-    if np.fmax.reduce(least) - np.fmin.reduce(most) > 2 * covered:
+    covered = float(span(angle, axis=None))
+    if covered < min(_RADIANS_SPAN, _least_spread_deg(first_known(angle), fleet) / 2):
         raise InputError(
             f"all its angles are within {covered:.3g} of each other, which is too little for "
             "degrees. Are they in radians? Give rotor angles in degrees."
         )
+
+
+def doubts(before: Floats, fleet: Fleet) -> list[str]:
+    """The classifier refuses such angles. After a slight fault nothing else tells the cause."""
+    note = (
+        "The angles start closer together than rotor angles ever did in training. If they are "
+        "the angles of the terminal voltages, give rotor angles, or leave the angles out."
+    )
+    return [note] * bool(span(before) < _least_spread_deg(before, fleet))
+
+
+def _least_spread_deg(start: Floats, fleet: Fleet) -> float:
+    """In training, of the machines that have an angle. It is negative if their ranges overlap."""
+    least, most = (ends[np.isfinite(start), ANGLE] for ends in (fleet.least, fleet.most))
+    return np.fmax.reduce(least, initial=-np.inf) - np.fmin.reduce(most, initial=np.inf)
 
 
 def from_centre_of_inertia(angle: Floats, time_s: Floats, fleet: Fleet) -> Floats:
@@ -66,6 +79,12 @@ def from_centre_of_inertia(angle: Floats, time_s: Floats, fleet: Fleet) -> Float
     lead = np.nansum((filled - usual) * weight, axis=1, keepdims=True)
     everyone = np.where(measured, filled, usual + lead)
     return angle - np.average(everyone, axis=1, weights=fleet.inertia_mws)[:, None]
+
+
+def far_ahead_at_clearing(window: Recording) -> bool:
+    """Whether a rotor is so far against the rest that clearing may leave the voltages as low."""
+    angle = held(window.values[window.time_s <= window.duration_s, :, ANGLE])
+    return bool(span(angle[-1] - first_known(angle)) > _FAR_AHEAD_DEG)
 
 
 def out_of_step_at_s(window: Recording) -> float | None:

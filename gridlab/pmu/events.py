@@ -1,10 +1,12 @@
 """Whether the recording jumps where the fault is said to begin and to clear.
 
-A fault pulls the terminal voltages down at once, and clearing lets them up. A PMU's filter spreads
-each jump over a cycle to either side, so the samples nearest to it may belong to neither side.
+The terminal voltages jump at both. Mostly they fall and then rise, but series capacitors, the
+opening of a line or a rotor far ahead can turn that round, so only the size of a jump counts. A
+PMU's filter spreads it over a cycle to either side.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -12,96 +14,86 @@ import numpy as np
 from gridlab.errors import InputError
 from gridlab.grid.model import Flags, Floats
 from gridlab.pmu.fleet import Fleet
-from gridlab.pmu.recording import REACTIVE, SAME_TIME_S, VOLTAGE, Recording, held, span
+from gridlab.pmu.recording import REACTIVE, SAME_TIME_S, VOLTAGE, Recording, held
 from gridlab.pmu.window import from_fault
 
 TOLERANCE_S = 0.004  # of a stated time: about a quarter of a cycle
 _BLUR_S = 0.02  # a cycle
-_LEAST_DIP_PU = 1e-3
+_LEAST_JUMP_PU = 3e-4
+_NO_FAULT = "Either the fault time is wrong, or the fault is too slight to show above the noise."
+_RIVALLED = 0.4  # a jump under this share of one nearby is not the event
 
 
 @dataclass(frozen=True)
 class Jumps:
-    """Changes of voltage between samples, averaged with most weight on the machines most moved."""
-
     time_s: Floats
-    earlier: Floats  # by sample and machine, the last value known by then
+    earlier: Floats  # by sample and machine, the last voltage known by then
     later: Floats  # and the first known from then on
-    weight: Floats
 
     @classmethod
-    def of(cls, recording: Recording, fleet: Fleet) -> Self | None:
-        """Without voltages, reactive power stands in: it rises as they fall. Else None."""
+    def of(cls, recording: Recording, fleet: Fleet) -> Self:
+        """Reactive power stands in where no voltage is recorded."""
         voltage = recording.values[..., VOLTAGE]
         if not np.isfinite(voltage).any():
-            voltage = -recording.values[..., REACTIVE] / fleet.short_circuit_mva
+            voltage = recording.values[..., REACTIVE] / fleet.short_circuit_mva
         if not np.isfinite(voltage).any():
-            return None
-        weight = np.nan_to_num(span(voltage[recording.time_s <= recording.duration_s + _BLUR_S]))
-        return cls(recording.time_s, held(voltage), held(voltage[::-1])[::-1], weight**2 + 1e-12)
+            raise InputError("it has no voltage or reactive power, in which the fault would show.")
+        return cls(recording.time_s, held(voltage), held(voltage[::-1])[::-1])
 
-    def between(self, first: np.ndarray, last: np.ndarray) -> tuple[Floats, Floats]:
-        """The mean rise from each first sample to its last, and the mean size of the change."""
-        change = self.later[last] - self.earlier[first]
-        weight = np.isfinite(change) * self.weight / self.weight.sum()
-        change = np.nan_to_num(change) * weight / weight.sum(axis=-1, keepdims=True).clip(1e-30)
-        return change.sum(axis=-1), np.abs(change).sum(axis=-1)
-
+    @cached_property
     def steps(self) -> Floats:
-        """The rise from each sample to the next."""
-        samples = np.arange(len(self.time_s))
-        return self.between(samples[:-1], samples[1:])[0]
+        """Each machine's change from each sample to the next."""
+        return np.nan_to_num(self.later[1:] - self.earlier[:-1])
+
+    @cached_property
+    def sizes(self) -> Floats:
+        return np.abs(self.steps).max(axis=1)
 
     def around(self, event_s: float) -> tuple[int, int]:
         """The last sample that is surely before it, and the first that is surely after."""
-        doubled = (np.abs(self.time_s - event_s) < SAME_TIME_S).sum() > 1
-        doubt_s = SAME_TIME_S if doubled else TOLERANCE_S
+        doubt_s = SAME_TIME_S if self.is_sharp(event_s) else TOLERANCE_S
         first, last = np.searchsorted(self.time_s, [event_s - doubt_s, event_s + doubt_s])
         return max(int(first) - 1, 0), min(int(last), len(self.time_s) - 1)
 
-    def across(self, event_s: float) -> tuple[float, float]:
-        rise, size = self.between(*map(np.array, self.around(event_s)))
-        return float(rise), float(size)
+    def is_sharp(self, event_s: float) -> bool:
+        """Whether it has a sample just before and one just after, as from a simulator."""
+        return bool((np.abs(self.time_s - event_s) < SAME_TIME_S).sum() > 1)
 
-    def interval(self, step: int) -> str:
-        first_s, last_s = self.time_s[step : step + 2]
-        if last_s - first_s < SAME_TIME_S:
-            return from_fault(first_s)
-        return f"between {from_fault(first_s)} and {from_fault(last_s)}"
+    def across(self, event_s: float) -> Floats:
+        first, last = self.around(event_s)
+        return np.nan_to_num(self.later[last] - self.earlier[first])
 
+    def size(self, event_s: float) -> float:
+        return float(np.abs(self.across(event_s)).max())
 
-def check_fault_time(recording: Recording, fleet: Fleet) -> None:
-    if not (jumps := Jumps.of(recording, fleet)):
-        return
-    steps, time_s = jumps.steps(), recording.time_s
-    least_pu = max(5 * _typical(steps[time_s[1:] < -_BLUR_S]), _LEAST_DIP_PU)
-    dip = -jumps.across(0.0)[0]
-    rivals = -steps[(time_s[1:] > -0.2) & (time_s[1:] < recording.duration_s - _BLUR_S)]
-    if dip > least_pu and dip > 0.4 * rivals.max(initial=0):
-        return
-    deepest = -steps.min()
-    if deepest > max(5 * _typical(steps), _LEAST_DIP_PU):
-        found = f"They fall {jumps.interval(int(np.argmax(-steps > 0.5 * deepest)))}."
-    else:
-        found = "Nor do they within a second of it."
-    raise InputError(f"the voltages do not fall at the fault time. {found} Check the fault time.")
+    def first_of_note(self, among: Flags, least_pu: float) -> str:
+        """A sentence on when the first large one of these steps is, if any is."""
+        sizes = self.sizes * among
+        if sizes.max() <= least_pu:
+            return ""
+        step = np.argmax(sizes > _RIVALLED * sizes.max())
+        return f"They do by {from_fault(self.time_s[step + 1])}. "
 
 
-def check_clearing_time(recording: Recording, fleet: Fleet) -> None:
-    """Opening a line may lower voltages that a slight fault hardly moved, so any jump will do."""
-    clearing_s, time_s = recording.duration_s, recording.time_s
-    if (jumps := Jumps.of(recording, fleet)) and time_s[-1] > clearing_s:
-        steps, dip = jumps.steps(), -jumps.across(0.0)[0]
-        rise, size = jumps.across(clearing_s)
-        rivals = np.where(time_s[1:] > 0, steps, 0.0)
-        rival = rivals[time_s[:-1] < recording.end_s].max()
-        if size < 0.15 * dip or (rival > 0.3 * dip and max(rise, size) < 0.4 * rival):
-            recovery = rivals > max(0.5 * rivals.max(), 0.15 * dip)
-            found = f"They do {jumps.interval(int(recovery.argmax()))}. " * bool(recovery.any())
-            raise InputError(
-                f"the voltages do not recover at the clearing time, {clearing_s:.3f} s after the "
-                f"fault time. {found}Check the clearing time."
-            )
+def check_fault_time(jumps: Jumps, duration_s: float) -> None:
+    ends_s, jump = jumps.time_s[1:], jumps.size(0.0)
+    rival = jumps.sizes[(ends_s > -0.5) & (ends_s < duration_s - _BLUR_S)].max(initial=0)
+    if jump <= _noise_pu(jumps.sizes[ends_s < -_BLUR_S]) or jump < _RIVALLED * rival:
+        found = jumps.first_of_note(np.isfinite(ends_s), _noise_pu(jumps.sizes))
+        advice = f"{found}Check the fault time." if found else _NO_FAULT
+        raise InputError(f"the voltages do not jump at the fault time. {advice}")
+
+
+def check_clearing_time(jumps: Jumps, duration_s: float, end_s: float) -> None:
+    starts_s, onset, jump = jumps.time_s[:-1], jumps.size(0.0), jumps.size(duration_s)
+    later = starts_s > _BLUR_S
+    rival = jumps.sizes[later & (starts_s < end_s)].max(initial=0)
+    if jump < max(0.15 * onset, _RIVALLED * rival):
+        found = jumps.first_of_note(later, 0.15 * onset)
+        raise InputError(
+            f"the voltages do not jump at the clearing time, {duration_s:.3f} s after the fault "
+            f"time. {found}Check the clearing time."
+        )
 
 
 def check_doubled_times(window: Recording) -> None:
@@ -113,25 +105,19 @@ def check_doubled_times(window: Recording) -> None:
         )
 
 
-def astride_jumps(window: Recording, fleet: Fleet) -> Flags:
-    """The samples whose voltage, P and Q may be of either side of a jump, or a blend of both."""
-    astride = np.zeros(len(window.time_s), dtype=bool)
-    jumps = Jumps.of(window, fleet)
-    for event_s in (0.0, window.duration_s):
-        away_s = np.abs(window.time_s - event_s)
-        if not jumps or window.time_s[-1] <= event_s:
-            astride |= away_s < TOLERANCE_S
-            continue
-        (first, last), rise = jumps.around(event_s), jumps.across(event_s)[0]
-        astride[first + 1 : last] = True
-        if (np.abs(window.doubled_s - event_s) < SAME_TIME_S).any():
-            continue
-        # A sample is part of the jump if the voltage goes on moving the same way beyond it.
-        goes_on = jumps.steps() * np.sign(rise) > 0.12 * abs(rise)
-        beyond = np.where(window.time_s < event_s, np.r_[False, goes_on], np.r_[goes_on, False])
-        astride |= beyond & (away_s < _BLUR_S)
-    return astride
+def astride(jumps: Jumps, event_s: float) -> Flags:
+    """The samples whose voltage, P and Q may be of either side of the jump, or a blend of both."""
+    time_s, (first, last), jump = jumps.time_s, jumps.around(event_s), jumps.across(event_s)
+    doubtful = np.zeros(len(time_s), dtype=bool)
+    doubtful[first + 1 : last] = True
+    if jumps.is_sharp(event_s):
+        return doubtful
+    # A sample is part of the jump if the voltages go on moving the same way beyond it.
+    goes_on = jumps.steps @ jump > 0.12 * jump @ jump
+    beyond = np.where(time_s < event_s, np.r_[False, goes_on], np.r_[goes_on, False])
+    return doubtful | (beyond & (np.abs(time_s - event_s) < _BLUR_S))
 
 
-def _typical(steps: Floats) -> float:
-    return float(np.median(np.abs(steps))) if len(steps) > 2 else 0.0
+def _noise_pu(sizes: Floats) -> float:
+    """The size of step that noise alone stays under."""
+    return max(2.5 * float(np.median(sizes)) if len(sizes) > 2 else 0.0, _LEAST_JUMP_PU)

@@ -1,19 +1,19 @@
 """What the sizes of the values say about their units, and about dead channels."""
 
 from dataclasses import replace
+from itertools import compress
 from math import tau
 
 import numpy as np
 
 from gridlab.dynamics.measurements import QUANTITIES
 from gridlab.errors import InputError
-from gridlab.grid.model import Flags, Floats
+from gridlab.grid.model import Floats
 from gridlab.grid.wording import listing
 from gridlab.pmu.fleet import Fleet
 from gridlab.pmu.recording import (
     ACTIVE,
     FREQUENCY,
-    REACTIVE,
     VOLTAGE,
     Recording,
     first_known,
@@ -22,7 +22,7 @@ from gridlab.pmu.recording import (
 from gridlab.pmu.window import from_fault
 
 _STEADY_HZ = 0.2  # a grid this near to its nominal frequency is taken as running at it
-_IDLE_MVA = 0.001  # of the short-circuit power
+_METER_ERROR_MVA = 1.0
 _MOST_VM_PU, _MOST_DEVIATION_HZ, _MOST_ANGLE_DEG = 2.0, 20.0, 1e7
 
 
@@ -43,9 +43,10 @@ def without_dead_channels(recording: Recording) -> tuple[Recording, list[str]]:
 def in_classifier_units(recording: Recording, fleet: Fleet) -> Recording:
     """With the frequency as its deviation. Any other unit than the classifier's is refused."""
     values = recording.values.copy()
-    _check_voltage(np.fmax.reduce(values[..., VOLTAGE]), values[..., VOLTAGE], fleet)
+    _check_voltage(values[..., VOLTAGE], fleet)
     values[..., FREQUENCY] -= _frequency_level(first_known(values[..., FREQUENCY]), fleet)
     _check_power(values, fleet)
+    _check_running(values, fleet)
 
     most_mva = 10 * np.maximum(fleet.short_circuit_mva, _usual_most_mw(fleet))
     least = np.array([-_MOST_ANGLE_DEG, 0, -_MOST_DEVIATION_HZ, -np.inf, -np.inf])
@@ -70,19 +71,20 @@ def from_steady_frequency(frequency_hz: Floats) -> Floats:
     return frequency_hz - (shared if abs(shared) <= _STEADY_HZ else 0.0)
 
 
-def generating(recording: Recording) -> Flags:
-    """Whether each machine's active or reactive power is ever more than a meter's error."""
-    return np.fmax.reduce(np.abs(recording.values[..., ACTIVE:]), axis=(0, 2)) > 1.0
+def generating(recording: Recording) -> frozenset[str]:
+    """The machines whose active or reactive power is ever more than a meter's error."""
+    largest = np.fmax.reduce(np.abs(recording.values[..., ACTIVE:]), axis=(0, 2))
+    return frozenset(compress(recording.machines, largest > _METER_ERROR_MVA))
 
 
-def _check_voltage(highest: Floats, values: Floats, fleet: Fleet) -> None:
+def _check_voltage(values: Floats, fleet: Fleet) -> None:
     # One wild value is not a wrong unit, and is named later.
     too_high = (values > _MOST_VM_PU).sum(axis=0) > np.isfinite(values).sum(axis=0) / 3
     if too_high.any():
         k = too_high.argmax()
         raise InputError(
-            f"{fleet.machines[k]} has a voltage of {highest[k]:.5g}. Is it in kV, volts or "
-            "percent? Give it in p.u."
+            f"{fleet.machines[k]} has a voltage of {np.nanmax(values[:, k]):.5g}. Is it in kV, "
+            "volts or percent? Give it in p.u."
         )
 
 
@@ -124,11 +126,13 @@ def _check_power(values: Floats, fleet: Fleet) -> None:
     if total < -0.2 * usual < 0:
         raise InputError(f"{found} Give the power that a machine delivers as positive.")
 
-    largest_mva = np.abs(values[..., ACTIVE : REACTIVE + 1])
-    idle = np.fmax.reduce(largest_mva, axis=(0, 2)) < _IDLE_MVA * most_mw
-    if idle.any():
-        name = fleet.machines[idle.argmax()]
+
+def _check_running(values: Floats, fleet: Fleet) -> None:
+    largest = np.fmax.reduce(np.abs(values[..., ACTIVE:]))
+    dipped = span(values[..., VOLTAGE]) > 0.05  # which a running machine would answer
+    idle = (largest < 0.001 * _usual_most_mw(fleet)[:, None]).all(axis=1)
+    if (idle := idle & (dipped | (fleet.least[:, ACTIVE] > 0))).any():
         raise InputError(
-            f"{name} delivers no power at any time. If it was not running, name it as offline; "
-            "if its meters failed, leave its cells empty."
+            f"it shows no power at any time from {listing(compress(fleet.machines, idle))}. Name "
+            "a machine that did not run as offline. If its meters failed, leave its cells empty."
         )

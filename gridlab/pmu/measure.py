@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from gridlab.dynamics.measurements import instants_s
-from gridlab.errors import InputError
 from gridlab.grid.model import Floats
 from gridlab.pmu import angles, events, levels
 from gridlab.pmu.fleet import Fleet
@@ -25,38 +24,34 @@ class Measured:
 
 
 def measure(recording: Recording, fleet: Fleet) -> Measured:
-    _refuse_idle_that_run(recording, fleet)
     recording, notes = levels.without_dead_channels(recording.on(fleet.machines))
-    window = levels.in_classifier_units(window_of(recording), fleet)
-    events.check_fault_time(recording, fleet)
+    window, duration_s = (
+        levels.in_classifier_units(window_of(recording), fleet),
+        recording.duration_s,
+    )
+    jumps = events.Jumps.of(recording, fleet)
+    events.check_fault_time(jumps, duration_s)
     angles.refuse_radians(window, fleet)
     window = angles.unwrapped(window, fleet)
 
     # A simulator stops once the machines are out of step, and nothing later can undo that.
     out_of_step_at_s = angles.out_of_step_at_s(window)
     if out_of_step_at_s is None:
-        events.check_clearing_time(recording, fleet)
         require_end(recording)
+    if out_of_step_at_s is None and not angles.far_ahead_at_clearing(window):
+        events.check_clearing_time(jumps, duration_s, window.end_s)
     events.check_doubled_times(window)
 
-    values = at_instants(window, events.astride_jumps(window, fleet))
-    check_physics(values, window.duration_s, fleet)
-    time_s = instants_s(np.array([window.duration_s]))[0]
+    astride = events.astride(jumps, 0.0) | events.astride(jumps, duration_s)
+    values = at_instants(window, np.isin(window.time_s, recording.time_s[astride]))
+    check_physics(window, values, fleet)
+    time_s = instants_s(np.array([duration_s]))[0]
     values[..., ANGLE] = angles.from_centre_of_inertia(values[..., ANGLE], time_s, fleet)
     values[..., FREQUENCY] = levels.from_steady_frequency(values[..., FREQUENCY])
     return Measured(
         machines=fleet.machines,
-        duration_s=window.duration_s,
+        duration_s=duration_s,
         values=values,
         out_of_step_at_s=out_of_step_at_s,
-        notes=notes,
+        notes=notes + angles.doubts(values[0, :, ANGLE], fleet),
     )
-
-
-def _refuse_idle_that_run(recording: Recording, fleet: Fleet) -> None:
-    for name, delivers in zip(recording.machines, levels.generating(recording), strict=True):
-        if delivers and name not in fleet.machines:
-            raise InputError(
-                f"{name} delivers power, but it is named as offline, or the study has it out of "
-                "service."
-            )

@@ -28,6 +28,11 @@ class UnitNames:
         plain = _plain(name)
         return next((index[plain] for index in self._spellings if plain in index), [])
 
+    def units(self, names: Iterable[str]) -> frozenset[str]:
+        """Each name may also be several, with commas between them."""
+        parts = ([name] if self.fits(name) else name.split(",") for name in map(str, names))
+        return frozenset(self.unit(name) for part in parts for name in part if name.strip())
+
     def unit(self, name: str) -> str:
         """The one unit that fits."""
         match self.fits(name):

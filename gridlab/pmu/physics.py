@@ -1,6 +1,6 @@
 """Whether the five quantities agree with each other as a synchronous machine's must.
 
-A deviation in the wrong unit looks plausible alone. It shows against these, at the ten instants:
+A deviation in the wrong unit looks plausible alone. It shows against these:
 
     dδ/dt = 360 Δf            dΔf/dt = f₀ (P₀ − P) / 2E            ΔQ ≈ −V ΔV S / x″
 """
@@ -14,23 +14,42 @@ from gridlab.errors import InputError
 from gridlab.grid.model import Floats
 from gridlab.pmu.angles import turned_deg
 from gridlab.pmu.fleet import Fleet
-from gridlab.pmu.recording import ACTIVE, ANGLE, FREQUENCY, REACTIVE, VOLTAGE, bridged
+from gridlab.pmu.recording import (
+    ACTIVE,
+    ANGLE,
+    FREQUENCY,
+    REACTIVE,
+    VOLTAGE,
+    Recording,
+    bridged,
+    held,
+)
+from gridlab.pmu.window import from_fault
 
 _DURING = slice(1, 1 + len(DURING))
-_LEAP_DEG = 6.0  # more than noise and resampling can account for
+_LEAP_DEG = 5.0  # more than noise and resampling can account for
 
 
-def check_physics(values: Floats, duration_s: float, fleet: Fleet) -> None:
-    """`values` are by instant, machine and quantity. Whatever is missing goes unchecked."""
-    time_s = instants_s(np.array([duration_s]))[0].clip(min=0)  # nothing moves before the fault
+def check_physics(window: Recording, values: Floats, fleet: Fleet) -> None:
+    """`values` are the window at the ten instants. Whatever is missing goes unchecked."""
+    time_s = instants_s(np.array([window.duration_s]))[0].clip(min=0)  # nothing moves before
     change = values - values[0]
     by_power_hz = _frequency_by_power(change[..., ACTIVE], time_s, fleet)
     _check_reactive(values, change, fleet)
     _check_frequency(change[_DURING, :, FREQUENCY], by_power_hz[_DURING], fleet)
 
-    complete = np.isfinite(change[..., FREQUENCY]).sum(axis=0) > len(time_s) / 2
-    frequency_hz = np.where(complete, change[..., FREQUENCY], by_power_hz)
-    _check_angles(change[..., ANGLE], frequency_hz, complete, time_s, fleet)
+    angle, frequency_hz = window.values[..., ANGLE], window.values[..., FREQUENCY]
+    dense = np.isfinite(frequency_hz).mean(axis=0) > 0.5
+    if dense.sum() < 2:
+        turned = turned_deg(by_power_hz, time_s)
+        _check_angle_unit(*_swings(values[..., ANGLE], turned, time_s), fleet)
+        return
+    turned = turned_deg(np.where(dense, frequency_hz, np.nan), window.time_s)
+    # Nothing is known of the speed beyond its last sample.
+    turned[np.isnan(held(frequency_hz[::-1])[::-1])] = np.nan
+    swing, expected = _swings(angle, turned, window.time_s)
+    _check_angle_unit(swing, expected, fleet)
+    _check_leaps(swing, expected, window)
 
 
 def _frequency_by_power(change_mw: Floats, time_s: Floats, fleet: Fleet) -> Floats:
@@ -73,32 +92,35 @@ def _check_frequency(measured_hz: Floats, by_power_hz: Floats, fleet: Fleet) -> 
     )
 
 
-def _check_angles(
-    swing: Floats, frequency_hz: Floats, measured: np.ndarray, time_s: Floats, fleet: Fleet
-) -> None:
-    """Angles may be on any reference, so only the differences between machines count."""
-    expected = turned_deg(frequency_hz, time_s)
-    both = np.isfinite(swing + expected)
-    swing, expected = (_from_mean(np.where(both, table, np.nan)) for table in (swing, expected))
+def _swings(angle: Floats, turned: Floats, time_s: Floats) -> tuple[Floats, Floats]:
+    """Both from before the fault, and from the machines' mean, since the reference is free."""
+    known = np.isfinite(angle + turned)
+    start = known[(time_s < 0) | (time_s == time_s[0])].sum(axis=1).argmax()
+    both = known & known[start]
+    swing, expected = (_from_mean(np.where(both, x - x[start], np.nan)) for x in (angle, turned))
+    return swing, expected
+
+
+def _check_angle_unit(swing: Floats, expected: Floats, fleet: Fleet) -> None:
     ratio = _ratio(swing, expected, least=4.0)
-    if ratio is not None and abs(ratio) < 0.05:
-        raise InputError(
-            f"the angles move {ratio:.2g} times as much as the frequency and power would make "
-            "them. Are they in radians? Give rotor angles in degrees."
+    if ratio is not None and not 0.3 < ratio < 3 and _in_proportion(swing, expected):
+        guess = _guess("Are they in", ratio, {"radians": tau / 360}) or _guess(
+            "Is the frequency in", ratio, {"per unit": fleet.nominal_hz, "rad/s": 1 / tau}
         )
-    if ratio is not None and ratio > 10:
-        units = {"per unit": fleet.nominal_hz}
         raise InputError(
-            f"the angles move {ratio:.2g} times as much as the frequency would make them. "
-            f"{_guess('Is the frequency in', ratio, units)}Give it in Hz, and angles in degrees."
+            f"the angles move {ratio:.2g} times as much as the rotors' speed would make them. "
+            f"{guess}Give rotor angles in degrees, and frequency in Hz."
         )
-    share = 0.25 if measured.all() and np.isfinite(frequency_hz).all() else 0.6
-    allowed = _LEAP_DEG + share * np.fmax.reduce(np.abs(expected), axis=1, keepdims=True)
+
+
+def _check_leaps(swing: Floats, expected: Floats, window: Recording) -> None:
+    so_far = np.fmax.accumulate(np.fmax.reduce(np.abs(expected), axis=1, keepdims=True))
+    allowed = _LEAP_DEG + 0.25 * so_far
     excess = np.nan_to_num(np.abs(swing - expected) / allowed)
     if excess.max() > 1:
         at = np.unravel_index(excess.argmax(), excess.shape)
         raise InputError(
-            f"by {time_s[at[0]]:.3f} s after the fault time, the angle of {fleet.machines[at[1]]} "
+            f"by {from_fault(window.time_s[at[0]])}, the angle of {window.machines[at[1]]} "
             f"has moved {swing[at]:.1f} degrees against the others, but its speed accounts for "
             f"{expected[at]:.1f}. Are these the angles of the terminal voltages, which jump at a "
             "fault? Give rotor angles in degrees, and frequency in Hz, or leave the angles out."
@@ -119,6 +141,13 @@ def _ratio(measured: Floats, expected: Floats, *, least: float) -> float | None:
     if np.abs(expected).max() < least and np.abs(measured).max() < 4 * least:
         return None
     return float(measured @ expected / (expected @ expected))
+
+
+def _in_proportion(measured: Floats, expected: Floats) -> bool:
+    """Whether a wrong factor would explain most of the difference."""
+    both = np.isfinite(measured + expected)
+    measured, expected = measured[both], expected[both]
+    return bool((measured @ expected) ** 2 >= 0.8 * (measured @ measured) * (expected @ expected))
 
 
 def _guess(question: str, ratio: float, units: dict[str, float]) -> str:

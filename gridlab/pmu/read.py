@@ -17,14 +17,13 @@ from gridlab.pmu.headers import Layout, layout_of
 from gridlab.pmu.names import UnitNames
 from gridlab.pmu.recording import Recording
 from gridlab.pmu.window import check_limits, rows_near_fault
-from gridlab.year.read_cells import Cells, cells_of, read_cells
+from gridlab.year.read_cells import Cells, SeriesError, cells_of, read_cells
 from gridlab.year.read_numbers import read_numbers
 from gridlab.year.read_settings import SeriesSettings
 
 MOST_BYTES = 200_000_000
 MOST_SAMPLES = 2_000_000  # times by machines, near the fault
 
-_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".pq", ".xlsx", ".xlsm")
 _NO_VALUE = pa.array(["nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-", "--"])
 
 
@@ -32,13 +31,16 @@ def read_recording(
     source: Path | pd.DataFrame, names: UnitNames, fault: Moment, clearing: Moment
 ) -> tuple[Recording, list[str]]:
     """The machines' samples as the table has them, and notes on what was left unread."""
-    cells = _under_units(_cells(source))
-    layout = layout_of(cells.names, names)
-    times = _times(cells, layout)
-    time_s, duration_s = since_fault(times, fault, clearing)
-    rows = rows_near_fault(time_s, duration_s)
+    try:
+        cells = _under_units(_cells(source))
+        layout = layout_of(cells.names, names)
+        times = _times(cells, layout)
+        time_s, duration_s = since_fault(times, fault, clearing)
+        rows = rows_near_fault(time_s, duration_s)
+        numbers = _numbers(cells, layout, rows, times)
+    except SeriesError as error:
+        raise InputError(error.in_general) from None
 
-    numbers = _numbers(cells, layout, rows, times)
     if layout.machine is None:
         units, unit, values = _from_wide(numbers, layout)
         time_s = time_s[rows].repeat(len(units))
@@ -55,8 +57,6 @@ def read_recording(
 def _cells(source: Path | pd.DataFrame) -> Cells:
     if isinstance(source, pd.DataFrame):
         return cells_of(_flat(source))
-    if source.suffix.casefold() not in _SUFFIXES:
-        raise InputError("a recording must be saved as .csv, .parquet or .xlsx.")
     if source.is_file():
         check_limits(source.stat().st_size, MOST_BYTES, "bytes")
     return read_cells(source, SeriesSettings())
@@ -77,13 +77,13 @@ def _under_units(cells: Cells) -> Cells:
     if not cells.columns or not len(cells.columns[0]):
         raise InputError("it needs a header, then rows that each have a time and values.")
     first = [column[0].as_py() for column in cells.columns]
-    if any(char.isdigit() for cell in first for char in str(cell)):
+    if len(cells.columns[0]) == 1 or any(char.isdigit() for cell in first for char in str(cell)):
         return cells
     names = [
         f"{name} ({unit.strip('()[]')})" if isinstance(unit, str) and unit != "-" else name
         for name, unit in zip(cells.names, first, strict=True)
     ]
-    return _under_units(replace(cells, names=names, columns=[c[1:] for c in cells.columns]))
+    return replace(cells, names=names, columns=[column[1:] for column in cells.columns])
 
 
 def _times(cells: Cells, layout: Layout) -> pa.ChunkedArray:

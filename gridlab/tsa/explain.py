@@ -46,31 +46,29 @@ def attribute(classifier: Classifier, case: Cases) -> Attribution:
         # the baseline would be one leap. The scaled channels are the ones to follow.
         scaled = first.prepare(values, duration_s)
         return _integrated(
-            lambda inputs, duration_s: ensemble.votes(inputs)[0].mean(0) + 0 * duration_s,
-            (scaled, duration_s),
-            torch.zeros_like(scaled),
+            lambda inputs: ensemble.votes(inputs)[0].mean(0), (scaled,), (torch.zeros_like(scaled),)
         )
     missing, familiar = values.isnan(), classifier.familiar
     before = torch.where(missing[:, :1], (familiar.least + familiar.most) / 2, values[:, :1])
     return _integrated(
         lambda inputs, duration_s: ensemble(inputs.masked_fill(missing, torch.nan), duration_s)[0],
         (values.nan_to_num(0.0), duration_s),
-        before.nan_to_num(0.0) * ~missing,
+        (before.nan_to_num(0.0) * ~missing, torch.zeros_like(duration_s)),
     )
 
 
 def _integrated(
-    log_odds: Callable[[Tensor, Tensor], Tensor], case: tuple[Tensor, Tensor], undisturbed: Tensor
+    log_odds: Callable[..., Tensor], case: tuple[Tensor, ...], baseline: tuple[Tensor, ...]
 ) -> Attribution:
-    baseline = undisturbed, torch.zeros_like(case[1])
-    at_once = max(_MACHINE_STEPS_AT_ONCE // undisturbed.shape[2], 1)
+    """Both tuples have the values, and then the duration if the network reads it."""
+    at_once = max(_MACHINE_STEPS_AT_ONCE // case[0].shape[2], 1)
     with torch_threads(1):
-        values, duration = IntegratedGradients(log_odds).attribute(
+        values, *duration = IntegratedGradients(log_odds).attribute(
             case, baseline, n_steps=STEPS, internal_batch_size=at_once
         )
         return Attribution(
             values=values[0].detach().float().numpy(),
-            duration=duration.item(),
+            duration=sum((part.item() for part in duration), 0.0),
             log_odds=log_odds(*case).item(),
             undisturbed_log_odds=log_odds(*baseline).item(),
         )

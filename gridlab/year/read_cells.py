@@ -43,6 +43,14 @@ _OFFLINE: dict[str, Any] = {
 }
 
 
+class SeriesError(InputError):
+    """Its advice is for a year's series. `in_general` is the message for any other table."""
+
+    def __init__(self, message: str, in_general: str = "") -> None:
+        super().__init__(message)
+        self.in_general = in_general
+
+
 @dataclass(frozen=True, kw_only=True)
 class Cells:
     """Columns of trimmed text, null where empty, or of numbers where the file stores numbers."""
@@ -72,7 +80,8 @@ def read_cells(path: Path, settings: SeriesSettings) -> Cells:
                 return _read_parquet(path)
     except OSError as error:
         raise InputError(f"it cannot be read. {error.strerror or error}.") from None
-    raise InputError("a series must be saved as .csv, .xlsx or .parquet.")
+    kinds = "must be saved as .csv, .xlsx or .parquet."
+    raise SeriesError(f"a series {kinds}", f"it {kinds}")
 
 
 def cells_of(frame: pd.DataFrame) -> Cells:
@@ -97,9 +106,11 @@ def _read_csv(path: Path, encoding: str) -> Cells:
             with path.open(encoding=encoding) as text, copy.open("w", encoding="utf-8") as out:
                 shutil.copyfileobj(text, out)
         except UnicodeError:
-            raise InputError(
-                f'it is not {encoding} text. Save it as "CSV UTF-8", or set year.encoding: '
-                '"cp1252" for a western Windows file, "utf-16" for "Unicode text".'
+            fault = f'it is not {encoding} text. Save it as "CSV UTF-8"'
+            raise SeriesError(
+                f'{fault}, or set year.encoding: "cp1252" for a western Windows file, "utf-16" '
+                'for "Unicode text".',
+                f"{fault}.",
             ) from None
         with copy.open("rb") as lines:
             length = sum(1 for _ in lines)
@@ -144,7 +155,10 @@ def _choose_sheet(book: openpyxl.Workbook, name: str | None) -> Any:
     tables = [page for page in book.worksheets if _holds_table(page)]
     titles = ", ".join(repr(page.title) for page in book.worksheets)
     if not named and len(book.worksheets) > 1 and (name or len(tables) != 1):
-        raise InputError(f"it has several sheets. Set year.sheet to one of {titles}.")
+        raise SeriesError(
+            f"it has several sheets. Set year.sheet to one of {titles}.",
+            f"it has several sheets: {titles}. Save the one that is meant by itself.",
+        )
     return (named or tables or book.worksheets)[0]
 
 
@@ -223,7 +237,5 @@ def _check_size(rows: int, columns: int) -> None:
 
 def _check_limit(size: int, limit: int, what: str) -> None:
     if size > limit:
-        raise InputError(
-            f"it has {size:,} {what}, and the limit is {limit:,}. Split the period between "
-            "studies, or give load by area."
-        )
+        fault = f"it has {size:,} {what}, and the limit is {limit:,}."
+        raise SeriesError(f"{fault} Split the period between studies, or give load by area.", fault)

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from gridlab.errors import InputError
 from gridlab.grid.model import Floats
 from gridlab.grid.wording import SHOWN
-from gridlab.year.read_cells import Cells
+from gridlab.year.read_cells import Cells, SeriesError
 
 _SPACERS = " '’\u00a0\u202f\u2009"  # group thousands in either convention  # noqa: RUF001
 
@@ -26,12 +26,13 @@ def read_numbers(cells: Cells, stamps: Sequence[str], decimal: str | None) -> Fl
     faults = min(unread.values(), key=np.count_nonzero)
     if faults.any():
         count, whole_column = faults.sum(), bool(faults[:, faults[0].argmax()].all())
-        raise InputError(
+        fault = (
             f"{_describe(cells, stamps, faults)}, where a number is needed"
             + (f" ({count:,} such cells: {_others(cells, stamps, faults)})" if count > 1 else "")
             + ". Fill in a plain number, with the same decimal mark as the rest of the file."
-            + " If that column is no series, list it in year.ignore_columns." * whole_column
         )
+        advice = " If that column is no series, list it in year.ignore_columns." * whole_column
+        raise SeriesError(fault + advice, fault)
     if unread["."].any() or unread[","].any():
         return comma if unread["."].any() else point
     if decimal is None and (point != comma).any():
