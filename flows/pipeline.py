@@ -41,14 +41,14 @@ def pipeline(
     case, sets = read_request(study, data=data, out=out, scenarios=scenarios, tsa=tsa or {})
     scanned = None
     if isinstance(case, LoadedStudy):
-        scanned = _subflow(scan)(plan_scan(case, store=store, out=out / "scan", seed=seed), device)
+        scanned = subflow(scan)(plan_scan(case, store=store, out=out / "scan", seed=seed), device)
         sets = [representative_hours(case, scanned)]
     plan = plan_learning(case, sets, store=store, out=out, seed=seed, update=update)
-    faults = _subflow(sweep)(plan.sweep)
-    return _subflow(learn)(plan, device, scanned, faults)
+    faults = subflow(sweep)(plan.sweep)
+    return subflow(learn)(plan, device, scanned, faults)
 
 
-def _subflow(child: Flow) -> Flow:
+def subflow(child: Flow) -> Flow:
     """On the same cluster, which a subflow would not inherit."""
     context = FlowRunContext.get()
     return child.with_options(task_runner=context.task_runner.duplicate()) if context else child

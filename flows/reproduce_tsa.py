@@ -7,7 +7,7 @@ from prefect import flow
 from gridlab.errors import RunError
 from gridlab.flows.learn import learn
 from gridlab.flows.learn_steps import own_cases
-from gridlab.flows.pipeline import _subflow
+from gridlab.flows.pipeline import subflow
 from gridlab.flows.work import Work
 from gridlab.learning.plan import LearningPlan
 from gridlab.learning.roles import LineRoles
@@ -72,7 +72,7 @@ def _learn_in_turn(plan: LearningPlan, device: str) -> None:
     for lesson in plan.lessons:
         try:
             if not is_settled(plan, lesson):
-                _subflow(learn)(replace(plan, lessons=(lesson,)), device)
+                subflow(learn)(replace(plan, lessons=(lesson,)), device)
         except RunError:
             if not was_refused(plan, lesson):
                 raise
