@@ -105,7 +105,7 @@ def recorded(
 ) -> pd.DataFrame:
     """In the long form, with the fault at time zero and the samples at a random phase to it.
 
-    The frequency is absolute and a little off nominal, and the angles are wrapped and drift with it.
+    The frequency is absolute and a little off nominal. The angles are wrapped, and drift with it.
     `noise` multiplies NOISE, `filtered` blurs the jumps, and `lost` is the share of lost rows.
     """
     time_s = np.arange(rng.random() / rate_hz - 0.3, trajectory.time_s[-1], 1 / rate_hz)

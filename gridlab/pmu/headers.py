@@ -26,7 +26,7 @@ _UNITS = "|".join([*_RIGHT_SPELLINGS, "rad/s|rad s|radians?|rad|k?v|k?w|k?var|mh
 
 _GAP = r"[\s_.:/|,-]"
 _WORD = "|".join(f"(?P<q{k}>{words})".replace(" ", r"[\s_]") for k, words in enumerate(_WORDS))
-_UNIT = rf"(?:{_GAP}*[(\[]\s*(?P<bracketed>[^()\[\]]*?)\s*[)\]]|{_GAP}+(?P<unit>{_UNITS}))?"
+_UNIT = rf"(?:{_GAP}+(?P<unit>{_UNITS}))?(?:{_GAP}*[(\[](?P<bracketed>[^()\[\]]*)[)\]])?"
 _FORMS = [
     re.compile(form, re.IGNORECASE)
     for form in (
@@ -35,11 +35,13 @@ _FORMS = [
         rf"(?:{_WORD}){_GAP}+(?P<machine>.+?){_UNIT}",
     )
 ]
+_FINE = r"[mµμun]s(?:ec)?|(?:milli|micro|nano)seconds?|cycles"
 _TIME = re.compile(
-    r"(?:time[\s_]?stamp|date[\s_]?time|time|t|seconds)(?:[\s_(\[]+(?P<unit>\w+)[)\]]?)?",
+    rf"(?:time[\s_]?stamp|date[\s_]?time|time|t|seconds)(?:[\s_](?:s|sec|seconds|utc|{_FINE}))?"
+    r"(?:\s*[(\[].*[)\]])?",
     re.IGNORECASE,
 )
-_FINER_THAN_SECONDS = re.compile(r"[mµμun]s(ec)?|(milli|micro|nano)seconds?|cycles", re.IGNORECASE)
+_FINER_THAN_SECONDS = re.compile(rf"[\s_(\[]({_FINE})\b", re.IGNORECASE)
 _MACHINE = re.compile(r"(unit|machine|generator|gen)([\s_]?(name|id))?|name", re.IGNORECASE)
 _LONGEST_HEADER = 200
 
@@ -89,25 +91,27 @@ def _time_column(headers: Sequence[str], candidates: list[int]) -> int:
         found = " and ".join(repr(headers[k]) for k in candidates) or "none"
         raise InputError(f'it needs one column headed "time", and has {found}.')
     header = headers[candidates[0]]
-    if (time := _TIME.fullmatch(header)) and _FINER_THAN_SECONDS.fullmatch(time["unit"] or ""):
-        raise InputError(f"column {header!r} is in {time['unit']}. Give the time in seconds.")
+    if fine := _FINER_THAN_SECONDS.search(header):
+        raise InputError(f"column {header!r} is in {fine[1]}. Give the time in seconds.")
     return candidates[0]
 
 
 def _channel(column: int, header: str, names: UnitNames, *, long: bool) -> Channel | None:
-    readings = [
-        found
-        for form in _FORMS
-        if (found := form.fullmatch(header)) and (found["machine"] is None) == long
-    ]
+    readings = [found for form in _FORMS if (found := form.fullmatch(header))]
+    if readings and (readings[0]["machine"] is None) != long:
+        if long:
+            return None
+        raise InputError(f'column {header!r} names no machine, and there is no column "unit".')
     if not readings:
         _refuse_if_misspelt(header, long=long)
         return None
     reading = next((r for r in readings if long or names.fits(r["machine"])), readings[0])
     quantity = next(k for k in range(len(_WORDS)) if reading[f"q{k}"])
-    unit = reading["unit"] or reading["bracketed"]
-    if unit and quantity != _BUS_ANGLE and not re.fullmatch(_RIGHT_SPELLINGS[quantity], unit, re.I):
-        raise InputError(f"column {header!r} is in {unit}. Give it in {_RIGHT_UNITS[quantity]}.")
+    units = [unit.strip() for unit in reading.group("unit", "bracketed") if unit]
+    for unit in units if quantity != _BUS_ANGLE else ():
+        if not re.fullmatch(_RIGHT_SPELLINGS[quantity], unit, re.IGNORECASE):
+            right = _RIGHT_UNITS[quantity]
+            raise InputError(f"column {header!r} is in {unit}. Give it in {right}.")
     try:
         machine = None if long else names.unit(reading["machine"])
     except InputError as error:

@@ -1,5 +1,6 @@
 """A table of measurements, from a file or a DataFrame, as the samples around one fault."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -57,9 +58,14 @@ def read_recording(
 def _cells(source: Path | pd.DataFrame) -> Cells:
     if isinstance(source, pd.DataFrame):
         return cells_of(_flat(source))
+    top = b""
     if source.is_file():
         check_limits(source.stat().st_size, MOST_BYTES, "bytes")
-    return read_cells(source, SeriesSettings())
+        with suppress(OSError), source.open("rb") as file:  # read_cells reports it
+            top = file.read(100_000)
+    # With one in the time as well, decimal commas outnumber the delimiter and would pass for it.
+    delimiter = next((d for d in ";\t" if 2 * top.count(d.encode()) > top.count(b",")), None)
+    return read_cells(source, SeriesSettings(), delimiter)
 
 
 def _flat(frame: pd.DataFrame) -> pd.DataFrame:

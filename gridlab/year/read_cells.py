@@ -33,7 +33,7 @@ _TITLE_ROWS = 100  # how far down the header may be
 # DuckDB finds the delimiter. It is told to drop no row, convert no value and fetch nothing.
 _PLAIN = """header=false, null_padding=true, comment='', quote='"', escape='"', parallel=false"""
 _SNIFF = f"""SELECT Delimiter, len(Columns)
-    FROM sniff_csv(?, all_varchar=true, sample_size=500, {_PLAIN})"""
+    FROM sniff_csv(?, all_varchar=true, sample_size=500, {_PLAIN}{{}})"""
 _READ = f"FROM read_csv(?, delim=?, columns=?, auto_detect=false, {_PLAIN})"
 _OFFLINE: dict[str, Any] = {
     "autoinstall_known_extensions": False,
@@ -65,7 +65,7 @@ class Cells:
         return replace(self, names=names, columns=columns)
 
 
-def read_cells(path: Path, settings: SeriesSettings) -> Cells:
+def read_cells(path: Path, settings: SeriesSettings, delimiter: str | None = None) -> Cells:
     """The table in a file, without title rows, empty rows and empty columns."""
     if not path.is_file():
         raise InputError(f"there is no such file in {path.parent}.")
@@ -73,7 +73,7 @@ def read_cells(path: Path, settings: SeriesSettings) -> Cells:
     try:
         match path.suffix.casefold():
             case ".csv" | ".tsv" | ".txt":
-                return _read_csv(path, settings.encoding)
+                return _read_csv(path, settings.encoding, delimiter)
             case ".xlsx" | ".xlsm":
                 return _read_workbook(path, settings.sheet)
             case ".parquet" | ".pq":
@@ -98,7 +98,7 @@ def cells_of(frame: pd.DataFrame) -> Cells:
     return Cells(names=[str(name).strip() for name in frame.columns], columns=columns)
 
 
-def _read_csv(path: Path, encoding: str) -> Cells:
+def _read_csv(path: Path, encoding: str, delimiter: str | None) -> Cells:
     # DuckDB gets a copy under a plain name, as it would take the user's for a pattern or a URL.
     with TemporaryDirectory() as folder, duckdb.connect(config=_OFFLINE) as database:
         copy = Path(folder, "series.csv")
@@ -116,7 +116,9 @@ def _read_csv(path: Path, encoding: str) -> Cells:
             length = sum(1 for _ in lines)
         name = glob.escape(str(copy))
         try:
-            [(delimiter, width)] = database.execute(_SNIFF, [name]).fetchall()
+            given = [name, delimiter] if delimiter else [name]
+            sniff = _SNIFF.format(", delim=?" * bool(delimiter))
+            [(delimiter, width)] = database.execute(sniff, given).fetchall()
             _check_size(length, width)
             columns = {f"column{i}": "VARCHAR" for i in range(width)}
             rows = database.sql(_READ, params=[name, delimiter, columns]).to_arrow_table()

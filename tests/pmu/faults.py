@@ -1,8 +1,10 @@
 """Simulated faults on the 39-bus system, and what it takes to read and assess them."""
 
 from functools import cache
+from unittest.mock import patch
 
 import numpy as np
+import pytest
 
 from benchmarks.tsa_cases import Simulated, trained
 from gridlab.dynamics.system import inertia_s
@@ -16,11 +18,19 @@ from gridlab.study import load_case
 from gridlab.tsa.settings import TsaSettings
 
 STUDY = "ieee39-paper"
+SLACK = np.array([5, 0.01, 0.2, 5, 10])
 
 
 @cache
 def study():
     return load_case(STUDY)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def grid_built_once():
+    """pandapower takes a second over it, which every command would spend again."""
+    with patch("gridlab.studies.ieee39_paper.build_grid", return_value=study().grid):
+        yield
 
 
 @cache
@@ -46,8 +56,8 @@ def fleet():
         nominal_hz=60.0,
         inertia_mws=np.array([inertia_s(plant) * plant.base_mva for plant in plants]),
         short_circuit_mva=np.array([plant.base_mva / plant.reactance_pu for plant in plants]),
-        least=cases.values[:, 0].min(axis=0) - [5, 0.01, 0.2, 5, 10],
-        most=cases.values[:, 0].max(axis=0) + [5, 0.01, 0.2, 5, 10],
+        least=cases.values[:, 0].min(axis=0) - SLACK,
+        most=cases.values[:, 0].max(axis=0) + SLACK,
     )
 
 

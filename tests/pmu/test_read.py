@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.tsa_cases import recorded
+from gridlab.dynamics.simulate import trace
 from gridlab.pmu.names import UnitNames
 from gridlab.pmu.read import read_recording
 from gridlab.report.fault import save_trajectory
@@ -72,9 +73,9 @@ def test_any_rate_phase_clock_and_order_gives_the_exact_instants(row, rate, cloc
 @pytest.mark.parametrize("suffix", [".csv", ".parquet"])
 def test_a_saved_trajectory_is_read_as_it_is(tmp_path, suffix):
     faults, path = simulated(), tmp_path / f"fault{suffix}"
-    save_trajectory(faults.trajectory(severe()), path)
+    save_trajectory(trace(faults.systems[faults.level[severe()]], faults.faults[[severe()]]), path)
     found = measured(path, 0, faults.faults.duration_s[severe()])
-    np.testing.assert_allclose(found.values, faults.cases.values[severe()], rtol=1e-3, atol=0.02)
+    np.testing.assert_allclose(found.values, faults.cases.values[severe()], rtol=1e-5, atol=1e-4)
 
 
 def test_samples_that_a_filter_blurs_are_left_out():

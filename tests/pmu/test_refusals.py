@@ -100,7 +100,7 @@ def test_wrong_values(table, duration_s, changes, cause):
         ("angle_deg", "voltage angle (deg)", "angle of a terminal voltage"),
         ("angle_deg", "angel_deg", "Did you mean angle_deg"),
         ("time_s", "sample", 'one column headed "time"'),
-        ("unit", "station", "no column holds a measurement"),
+        ("unit", "station", 'names no machine, and there is no column "unit"'),
     ],
 )
 def test_wrong_headers(table, duration_s, old, new, cause):

@@ -12,7 +12,15 @@ from gridlab.dynamics.faults import Faults, find_bus
 from gridlab.dynamics.simulate import simulate, trace
 from gridlab.errors import InputError
 from tests.command import assert_refused, gridlab
-from tests.pmu.faults import STUDY, classifier, severe, simulated, stored, study
+from tests.pmu.faults import (
+    STUDY,
+    classifier,
+    grid_built_once,  # noqa: F401
+    severe,
+    simulated,
+    stored,
+    study,
+)
 
 
 @pytest.fixture(scope="module")

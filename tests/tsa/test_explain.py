@@ -6,7 +6,14 @@ import pytest
 import gridlab as api
 from gridlab.tsa.explain import attribute
 from tests.command import gridlab
-from tests.pmu.faults import STUDY, classifier, simulated, stored, study
+from tests.pmu.faults import (
+    STUDY,
+    classifier,
+    grid_built_once,  # noqa: F401
+    simulated,
+    stored,
+    study,
+)
 
 
 def unstable_rows(count):
