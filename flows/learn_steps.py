@@ -60,6 +60,8 @@ class Learning:
 
     def own_cases(self) -> Topology:
         topology = own_cases(self._work, self._plan, self._lesson, self._lines)
+        if any(earlier.name == topology.name for earlier in self._earlier):
+            topology = replace(topology, name=self._lesson.full_name)
         if not self._rationed:
             return topology
         share, seed = self._plan.settings.label_share, self._plan.seed

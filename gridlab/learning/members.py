@@ -15,7 +15,7 @@ from gridlab.tsa.training import train
 
 REPLAYED = 40_000  # of the earlier topologies' cases, in each epoch of an update
 MOST_REPEATS = 8  # of a topology that has few
-UPDATE_RATE = 0.2  # of the learning rate
+UPDATE_RATE = 0.4  # of the learning rate
 
 
 def new_member(

@@ -31,12 +31,18 @@ class Lesson:
     fingerprint: str
     inertia_mws: dict[str, float]  # of the machines that can run
 
+    @property
+    def full_name(self) -> str:
+        """For when the model knows the same scenario on another grid."""
+        return f"{self.part.name} {self.fingerprint[:6]}"
+
     def is_known_to(self, version: Version) -> bool:
         return any(map(self.is_recorded_in, version.about["topologies"]))
 
     def is_recorded_in(self, topology: dict[str, Any]) -> bool:
         """Two scenarios can share a grid, and differ in how they load it."""
-        return (topology["name"], topology["fingerprint"]) == (self.part.name, self.fingerprint)
+        named = topology["name"] in (self.part.name, self.full_name)
+        return named and topology["fingerprint"] == self.fingerprint
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -26,7 +26,7 @@ def describe(values: Tensor, duration_s: Tensor, inertia_mws: Tensor) -> Tensor:
     swing = angle[:, 1:] - angle[:, :1]
     voltage = values[..., 1]
     p, q = (values[..., 3:] * (_USUAL_INERTIA_S / inertia_mws[:, None])).unbind(-1)
-    p_before = torch.where(p[:, :1].isnan(), p[:, _CLEARED:].mean(1, keepdim=True), p[:, :1])
+    p_before = torch.where(p[:, :1].isnan(), _mechanical_power(p, values[..., 2]), p[:, :1])
     q_before = q[:, :1].nan_to_num(0.2)
     shared = torch.cat([2 * centre[:, 5::4, :, 1], 10 * duration_s[:, None, None] - 2], dim=1)
     numbers = [
@@ -54,3 +54,13 @@ def describe(values: Tensor, duration_s: Tensor, inertia_mws: Tensor) -> Tensor:
         moved = swing.abs().amax(1) + 100 * speed[:, -1].abs() + present[:, 0]
         described = described.take_along_dim(moved.topk(MOST_MACHINES).indices[:, :, None], dim=1)
     return described.contiguous()
+
+
+def _mechanical_power(p: Tensor, speed_hz: Tensor) -> Tensor:
+    """By the swing equation over the 0.15 s after clearing: Pm = P + 2H/f₀ df/dt.
+
+    It stands in for a missing output before the fault. 55 Hz is near enough to either f₀.
+    """
+    rise_hz_per_s = (speed_hz[:, -1:] - speed_hz[:, _CLEARED, None]) / 0.15
+    mean_p = torch.trapezoid(p[:, _CLEARED:], dim=1)[:, None] / 3
+    return mean_p + 2 * _USUAL_INERTIA_S / 55 * rise_hz_per_s

@@ -11,7 +11,7 @@ from gridlab.tsa.cases import Cases
 from gridlab.tsa.gaps import poorly_recorded
 from gridlab.tsa.network import MARGIN_UNIT_S, Network
 
-GAPPY_SHARE = 0.2  # of the cases
+GAPPY_SHARE = 0.3  # of the cases
 _VALUES_AN_EPOCH = 20_000_000
 
 
