@@ -12,6 +12,13 @@ from gridlab.report.page.blocks import heading, plot, side_by_side
 from gridlab.report.page.charts import COLOURS, DASHES, chart, label
 
 _SYMBOLS = {1: ("stable", "circle-open"), 0: ("unstable", "x")}
+# For each topology, a warm colour for label 0 (unstable) and a cool one for label 1.
+_SHADES = [
+    ("#b2182b", "#2166ac"),
+    ("#e69f00", "#009e73"),
+    ("#cc79a7", "#56b4e9"),
+    ("#7a4510", "#555555"),
+]
 
 
 def training_curves(history: pd.DataFrame) -> Iterator[str]:
@@ -33,7 +40,7 @@ def feature_space(points: pd.DataFrame) -> Iterator[str]:
         "The first two principal components of the network's features, for a sample of faults. "
         "Training should part stable from unstable, and bring the topologies together."
     )
-    colours = dict(zip(points["topology"].unique(), cycle(COLOURS)))
+    colours = dict(zip(points["topology"].unique(), cycle(_SHADES)))
     stages = {stage: points[points["stage"] == stage] for stage in ("before", "after")}
     yield side_by_side(
         *(_stage(stage, rows, colours) for stage, rows in stages.items() if len(rows))
@@ -59,7 +66,7 @@ def _by_epoch(history: pd.DataFrame, column: str, *, y: str, **layout: Any) -> g
     return chart(lines, x="Epoch", y=y, showlegend=True, **layout)
 
 
-def _stage(stage: str, points: pd.DataFrame, colours: dict[str, str]) -> Markup:
+def _stage(stage: str, points: pd.DataFrame, colours: dict[str, tuple[str, str]]) -> Markup:
     dots = [
         go.Scatter(
             x=rows["x"],
@@ -67,10 +74,10 @@ def _stage(stage: str, points: pd.DataFrame, colours: dict[str, str]) -> Markup:
             name=f"{_SYMBOLS[stable][0]}, {label(topology)}",
             mode="markers",
             marker={
-                "color": colours[topology],
+                "color": colours[topology][int(stable)],
                 "symbol": _SYMBOLS[stable][1],
                 "size": 5,
-                "opacity": 0.5 if stable else 0.9,
+                "opacity": 0.65,
             },
             hoverinfo="skip",
         )
