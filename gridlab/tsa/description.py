@@ -14,24 +14,34 @@ _USUAL_INERTIA_S = 5.0  # so that powers come out in about per unit of the machi
 
 def describe(values: Tensor, duration_s: Tensor, inertia_mws: Tensor) -> Tensor:
     """By case, machine and number. The last number says whether the machine is there at all."""
-    lost = values.isnan().to(values.dtype)
-    values = filled(values)
-    motion = values[..., 0:3:2]  # angle and speed
-    known = motion.isfinite()
-    present = known[:, -1:].any(-1).to(values.dtype)  # case, 1, machine
+    lost, values = values.isnan(), filled(values)
+    motion = values[..., 0:3:2].contiguous()  # angle and speed
+    known = ~motion.isnan()
+    present = known[:, -1:].any(-1, keepdim=True).to(values.dtype)
+    inertia = inertia_mws[:, None].expand_as(present)
 
-    weight, motion = inertia_mws[:, None] * known, motion.nan_to_num(0.0)
+    weight, motion = inertia * known, motion.nan_to_num(0.0)
     centre = (motion * weight).sum(2, keepdim=True) / weight.sum(2, keepdim=True).clamp(min=1e-6)
-    angle, speed = ((motion - centre) * known).unbind(-1)
-    swing = angle[:, 1:] - angle[:, :1]
+    motion = (motion - centre) * known
+    by_machine = values, lost, motion, inertia, present
+    if len(inertia_mws) > MOST_MACHINES:
+        moved = (motion[..., 0] - motion[:, :1, :, 0]).abs().amax(1) + 100 * motion[
+            :, -1, :, 1
+        ].abs()
+        most = (moved + present[:, 0, :, 0]).topk(MOST_MACHINES).indices[:, None, :, None]
+        values, lost, motion, inertia, present = (x.take_along_dim(most, 2) for x in by_machine)
+
+    (angle, speed), lost, present = motion.unbind(-1), lost.to(values.dtype), present[..., 0]
     voltage = values[..., 1]
-    p, q = (values[..., 3:] * (_USUAL_INERTIA_S / inertia_mws[:, None])).unbind(-1)
-    p_before = torch.where(p[:, :1].isnan(), _mechanical_power(p, values[..., 2]), p[:, :1])
+    p, q = (values[..., 3:] * (_USUAL_INERTIA_S / inertia)).unbind(-1)
+    p_before = p[:, :1]
+    if (unknown := p_before.isnan()).any():
+        p_before = torch.where(unknown, _mechanical_power(p, values[..., 2]), p_before)
     q_before = q[:, :1].nan_to_num(0.2)
     shared = torch.cat([2 * centre[:, 5::4, :, 1], 10 * duration_s[:, None, None] - 2], dim=1)
     numbers = [
         angle[:, :1] / 30,
-        (swing / 30).asinh(),
+        ((angle[:, 1:] - angle[:, :1]) / 30).asinh(),
         (speed[:, 1:] / 0.3).asinh(),
         8 * speed[:, _CLEARED - 1 :].diff(dim=1),
         20 * (voltage[:, :1] - 1),
@@ -43,17 +53,14 @@ def describe(values: Tensor, duration_s: Tensor, inertia_mws: Tensor) -> Tensor:
         10 * p[:, _CLEARED:].diff(dim=1),
         5 * q_before,
         2 * (q[:, 1:] - q_before),
-        (inertia_mws / inertia_mws.median()).log().expand_as(present),
-        shared.expand(-1, -1, len(inertia_mws)),
+        (inertia[..., 0] / inertia_mws.median()).log(),
+        shared.expand(-1, -1, present.shape[2]),
         lost[:, :1, :, 3],
         4 * lost.mean((1, 3))[:, None],
         present,
     ]
-    described = (torch.cat(numbers, dim=1).nan_to_num(0.0).clamp(-20, 20) * present).transpose(1, 2)
-    if len(inertia_mws) > MOST_MACHINES:
-        moved = swing.abs().amax(1) + 100 * speed[:, -1].abs() + present[:, 0]
-        described = described.take_along_dim(moved.topk(MOST_MACHINES).indices[:, :, None], dim=1)
-    return described.contiguous()
+    described = torch.cat(numbers, dim=1).nan_to_num(0.0).clamp(-20, 20) * present
+    return described.transpose(1, 2).contiguous()
 
 
 def _mechanical_power(p: Tensor, speed_hz: Tensor) -> Tensor:

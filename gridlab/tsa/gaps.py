@@ -26,12 +26,21 @@ _MOMENTS = torch.stack([_WEIGHT * _STEP**power for power in range(3)])
 
 def filled(values: Tensor) -> Tensor:
     """By a straight line through a channel's nearest values. NaN stays if there is none."""
-    known = values.isfinite()
-    if known.all():
+    lost = values.isnan()
+    if not lost.any():
         return values
-    moments, zeroed = _MOMENTS.to(values.device), values.nan_to_num(0.0)
-    weight, step, square = torch.einsum("kqts,nsmq->kntmq", moments, known.to(values.dtype))
-    level, slope = torch.einsum("kqts,nsmq->kntmq", moments[:2], zeroed)
+    count = lost.sum((1, 3))
+    gappy = (count > 0) & (count < values.shape[1] * values.shape[3])  # by case and machine
+    by_machine = values.transpose(1, 2).clone()
+    by_machine[gappy] = _interpolated(by_machine[gappy])
+    return by_machine.transpose(1, 2)
+
+
+def _interpolated(values: Tensor) -> Tensor:
+    """Weighted least squares at each instant of each row, from the moments of the known steps."""
+    known, moments, zeroed = ~values.isnan(), _MOMENTS.to(values.device), values.nan_to_num(0.0)
+    weight, step, square = torch.einsum("kqts,nsq->kntq", moments, known.to(values.dtype))
+    level, slope = torch.einsum("kqts,nsq->kntq", moments[:2], zeroed)
     found = weight > 0
     step, square, level, slope = (
         sum_ / weight.clamp(min=1e-12) for sum_ in (step, square, level, slope)
