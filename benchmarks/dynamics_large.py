@@ -30,10 +30,10 @@ durations_s = [0.1, 0.2, 0.3]
 """
 
 
-def watched_sweep(data: Path, faults: int, scratch: Path) -> dict[str, Any]:
-    (scratch / "study.toml").write_text(STUDY.format(folder=data.resolve().as_posix()))
-    command = [sys.executable, "-m", "gridlab", "sweep", ".", "--sample", str(faults)]
-    run = psutil.Popen([*command, "--out", "out"], cwd=scratch, stdout=sys.stderr)
+def watched(arguments: list[str], folder: Path) -> dict[str, float]:
+    """What a gridlab command costs, with every process that it starts."""
+    started = time.monotonic()
+    run = psutil.Popen([sys.executable, "-m", "gridlab", *arguments], cwd=folder, stdout=sys.stderr)
     cpu_s: dict[int, float] = {}
     peak_bytes = 0
     while run.poll() is None:
@@ -45,15 +45,20 @@ def watched_sweep(data: Path, faults: int, scratch: Path) -> dict[str, Any]:
         peak_bytes = max(peak_bytes, resident)
         time.sleep(0.2)
     if run.returncode:
-        sys.exit(f"The sweep ended with status {run.returncode}.")
-    counts = json.loads((scratch / "out" / "summary.json").read_text(encoding="utf-8"))["faults"]
-    simulated = counts["stable"] + counts["unstable"]
+        sys.exit(f"gridlab {arguments[0]} ended with status {run.returncode}.")
     return {
-        "faults": counts,
+        "wall_s": time.monotonic() - started,
         "cpu_s": sum(cpu_s.values()),
-        "cpu_s_per_simulated_fault": sum(cpu_s.values()) / simulated,
         "peak_memory_gb": peak_bytes / 1e9,
     }
+
+
+def watched_sweep(data: Path, faults: int, scratch: Path) -> dict[str, Any]:
+    (scratch / "study.toml").write_text(STUDY.format(folder=data.resolve().as_posix()))
+    cost = watched(["sweep", ".", "--sample", str(faults), "--out", "out"], scratch)
+    counts = json.loads((scratch / "out" / "summary.json").read_text(encoding="utf-8"))["faults"]
+    simulated = counts["stable"] + counts["unstable"]
+    return {"faults": counts, **cost, "cpu_s_per_simulated_fault": cost["cpu_s"] / simulated}
 
 
 def main() -> None:
