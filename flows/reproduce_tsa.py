@@ -1,7 +1,5 @@
 """The adaptive classifier paper's study: compare its methods, and test the default model."""
 
-from dataclasses import replace
-
 from prefect import flow
 
 from gridlab.errors import RunError
@@ -19,7 +17,7 @@ from gridlab.tasks import reproduce_tsa as tasks
 from gridlab.tsa_study.design import Design, Trial
 from gridlab.tsa_study.outcome import Compared
 from gridlab.tsa_study.plan import TsaStudy
-from gridlab.tsa_study.sequence import is_settled, live_after, was_refused
+from gridlab.tsa_study.sequence import is_past, live_after, plan_step, was_refused
 from gridlab.tsa_study.targets import exams_by_step
 
 Topologies = dict[str, Topology]
@@ -69,12 +67,12 @@ def _compare(work: Work, design: Design, topologies: Topologies) -> Compared:
 
 def _learn_in_turn(plan: LearningPlan, device: str) -> None:
     """An update that the gate refuses is a finding. The live model goes on to the next topology."""
-    for lesson in plan.lessons:
+    for step in range(len(plan.lessons)):
         try:
-            if not is_settled(plan, lesson):
-                subflow(learn)(replace(plan, lessons=(lesson,)), device)
+            if not is_past(plan, step):
+                subflow(learn)(plan_step(plan, step), device)
         except RunError:
-            if not was_refused(plan, lesson):
+            if not was_refused(plan, step):
                 raise
 
 

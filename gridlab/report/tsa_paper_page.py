@@ -50,8 +50,9 @@ def _cases(topologies: dict[str, dict[str, float]]) -> Iterator[str]:
 
 def _default(default: dict[str, Any], scores: pd.DataFrame) -> Iterator[str]:
     yield (
-        "Trained on the first topology as gridlab tsa train does it, then updated to each of the "
-        "others with 5% of its labels, validation and calibration included, and no extra case."
+        "Trained on the first topology as gridlab tsa train does it. The update to the second has "
+        "5% of its labels, validation and calibration included, and no extra case. Later updates "
+        "are those of gridlab tsa update, with every training label and with extra cases."
     )
     yield from map(notice, tables.refusals(default["versions"]))
     by_seed = scores.pivot(index="title", columns="seed", values="accuracy").map(tables.figure)

@@ -12,7 +12,7 @@ from gridlab.store.results import Results, check_destination
 from gridlab.studies.points import load_levels
 from gridlab.study import LoadedCase
 from gridlab.tsa_study.design import Design
-from gridlab.tsa_study.targets import LABEL_SHARE, SEEDS
+from gridlab.tsa_study.targets import SEEDS
 
 SCORES, TRAINING, FEATURES = "scores.parquet", "training.parquet", "feature_space.parquet"
 DEFAULT_SCORES = "default_model.parquet"
@@ -69,8 +69,6 @@ def plan_tsa_study(
     if (out / "summary.json").exists() and "tsa_study" not in Results.open(out).summary:
         raise InputError(f"{out} holds results of another kind. Choose another --out.")
 
-    rationed = replace(study.settings.tsa, label_share=LABEL_SHARE)
-    study = replace(study, settings=study.settings.model_copy(update={"tsa": rationed}))
     sets = load_levels(study)
     first_out = out / f"seed-{seed}"
     return TsaStudy(

@@ -1,25 +1,40 @@
-"""How far one seed's default model has come through the topologies, going by its versions."""
+"""One seed's default model on its way through the topologies, a step for each."""
 
-from gridlab.learning.plan import LearningPlan, Lesson
+from dataclasses import replace
+
+from gridlab.learning.plan import LearningPlan
 from gridlab.store.models import Version
+from gridlab.store.results import SUMMARY, Results
+from gridlab.tsa_study.targets import LABEL_SHARE
 
 
-def was_refused(plan: LearningPlan, lesson: Lesson) -> bool:
-    """Whether the gate turned down the update to this topology. The first is not an update."""
-    tried = _versions_for(plan, lesson)
-    return lesson != plan.lessons[0] and bool(tried) and not any(v.passed for v in tried)
+def plan_step(plan: LearningPlan, step: int) -> LearningPlan:
+    """As in the paper, only the first update is short of labels."""
+    settings = replace(plan.settings, label_share=LABEL_SHARE if step == 1 else None)
+    return replace(plan, lessons=plan.lessons[step : step + 1], settings=settings)
 
 
-def is_settled(plan: LearningPlan, lesson: Lesson) -> bool:
-    live = plan.models.live()
-    return bool(live and lesson.is_known_to(live)) or was_refused(plan, lesson)
+def is_past(plan: LearningPlan, step: int) -> bool:
+    """Whether its version is live, or a later step has begun."""
+    live, later = plan.models.live(), range(step + 1, len(plan.lessons))
+    known = bool(live and plan.lessons[step].is_known_to(live))
+    return known or any(_versions_of(plan, number) for number in later)
+
+
+def was_refused(plan: LearningPlan, step: int) -> bool:
+    """Whether an update failed its last attempt. Only then are its results written."""
+    tried = _versions_of(plan, step)
+    if step == 0 or not tried or tried[-1].passed or not (plan.out / SUMMARY).exists():
+        return False
+    written = Results.open(plan.out).summary
+    return (written["study"], written["classifier"]["version"]) == (plan.name, tried[-1].number)
 
 
 def live_after(plan: LearningPlan, step: int) -> Version:
     """After a refused update, that is still the model of the step before."""
-    lessons = plan.lessons[: step + 1]
-    return [v for lesson in lessons for v in _versions_for(plan, lesson) if v.passed][-1]
+    return [v for number in range(step + 1) for v in _versions_of(plan, number) if v.passed][-1]
 
 
-def _versions_for(plan: LearningPlan, lesson: Lesson) -> list[Version]:
+def _versions_of(plan: LearningPlan, step: int) -> list[Version]:
+    lesson = plan.lessons[step]
     return [v for v in plan.models.versions() if lesson.is_recorded_in(v.about["topologies"][-1])]

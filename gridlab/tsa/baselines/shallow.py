@@ -24,6 +24,8 @@ from gridlab.tsa.training import NEW_SHARE
 
 Rows = Callable[[Cases], Matrix]
 
+TREES = 400
+
 
 @dataclass(frozen=True)
 class Fitted:
@@ -59,13 +61,13 @@ def pca_svms(training: Cases, seed: int) -> Iterator[Fitted]:
 def boosted_trees(training: Cases, seed: int) -> Iterator[Fitted]:
     for leaves in (8, 31):
         model = HistGradientBoostingClassifier(
-            max_iter=400,
+            max_iter=TREES,
             max_leaf_nodes=leaves,
             max_features=0.2,
             early_stopping=False,
             random_state=seed,
         )
-        yield _fit(model, inputs.spreads, training, f"400 trees of {leaves} leaves")
+        yield _fit(model, inputs.spreads, training, f"{TREES} trees of {leaves} leaves")
 
 
 def tca_svms(
