@@ -104,14 +104,20 @@ def _faults(summary: dict[str, Any]) -> str:
 def _scores(summary: dict[str, Any]) -> Iterator[str]:
     model = summary["classifier"]
     yield paragraph(f"{summary['study']}: version {model['version']}, {model['network']}.")
-    rates = ("accuracy", "miss_rate", "false_alarm_rate")
     rows = (
-        [topology["name"], cases, found["cases"], *(percent(found[rate]) for rate in rates)]
+        [topology["name"], cases, *_score_cells(found)]
         for topology in summary["topologies"]
         for role, cases in _HELD_OUT.items()
         if (found := topology.get(role))
     )
-    yield table(["topology", "on", "cases", "accuracy", "missed", "false alarms"], rows)
+    header = ["topology", "on", "cases", "accuracy", "missed", "false alarms"]
+    yield table([*header, "with three answers: missed", "uncertain"], rows)
+
+
+def _score_cells(found: dict[str, Any]) -> list[object]:
+    rates = [found[rate] for rate in ("accuracy", "miss_rate", "false_alarm_rate")]
+    rates += [found["three_answers"][rate] for rate in ("miss_rate", "uncertain_share")]
+    return [found["cases"], *map(percent, rates)]
 
 
 def _gate(summary: dict[str, Any]) -> Iterator[str]:

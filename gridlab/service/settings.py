@@ -1,5 +1,6 @@
 """The `[service]` section."""
 
+import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo, available_timezones
@@ -7,6 +8,12 @@ from zoneinfo import ZoneInfo, available_timezones
 from cronsim import CronSim, CronSimError
 
 from gridlab.errors import InputError
+
+# The cron lines that every program reads alike: five fields, with a day or a weekday or neither.
+_FIELD = r"([\d*,/-]|[a-z]{3})+"
+_CRON = re.compile(
+    rf"{_FIELD} {_FIELD} ({_FIELD} {_FIELD} \*|\* {_FIELD} ({_FIELD}|\d#\d))", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +33,8 @@ class ServiceSettings:
         if self.rescan and not _is_cron(self.rescan):
             raise InputError(
                 "rescan must be a cron line of minute, hour, day, month and weekday, such as "
-                f'"0 2 15 1 *" for 02:00 on 15 January, or "" for none; got {self.rescan!r}.'
+                '"0 2 15 1 *" for 02:00 on 15 January, with * as the day or as the weekday; or "" '
+                f"for none. Got {self.rescan!r}."
             )
 
     def next_rescan(self, after: datetime) -> datetime:
@@ -34,8 +42,8 @@ class ServiceSettings:
 
 
 def _is_cron(line: str) -> bool:
-    """Five fields only: programs differ on which of six is the second."""
     try:
-        return len(line.split()) == 5 and bool(next(CronSim(line, datetime.now(UTC)), None))
+        is_plain = _CRON.fullmatch(" ".join(line.split()))
+        return bool(is_plain and next(CronSim(line, datetime.now(UTC)), None))
     except CronSimError:
         return False

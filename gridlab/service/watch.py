@@ -44,7 +44,7 @@ class Watch:
         """The topology for which an update should start now, if there is one."""
         try:
             return self._look()
-        except InputError as error:
+        except (InputError, OSError) as error:
             self._asked = None  # an update may have failed on the same files
             self._note(f"Nothing starts until this is put right: {error}")
             return None

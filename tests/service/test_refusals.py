@@ -55,6 +55,8 @@ def test_two_studies_of_one_name(serve, tmp_path):
         'rescan = "yearly"',
         'rescan = "0 0 2 15 1 *"',
         'rescan = "0 2 30 2 *"',
+        'rescan = "0 2 LW 1 *"',
+        'rescan = "0 2 1-7 1 mon"',
         'time_zone = "Europe/Olso"',
         "settle_s = 0",
     ],
@@ -67,6 +69,8 @@ def test_the_next_rescan_is_in_the_studys_time_zone():
     settings = ServiceSettings(rescan="0 2 1 7 *", time_zone="Europe/Oslo")
     after = datetime(2030, 7, 1, 0, 30, tzinfo=UTC)
     assert settings.next_rescan(after) == datetime(2031, 7, 1, 0, tzinfo=UTC)
+    first_monday = ServiceSettings(rescan="0 2 * jan 1#1")
+    assert first_monday.next_rescan(after) == datetime(2031, 1, 6, 2, tzinfo=UTC)
 
 
 def test_every_name_gives_an_artifact_key_of_its_own():

@@ -1,0 +1,129 @@
+"""`gridlab serve` with its own server and cluster, stopped and started again on one store."""
+
+import os
+import signal
+import sys
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from importlib.util import find_spec
+from pathlib import Path
+
+import httpx
+import psutil
+import pytest
+
+from gridlab.flows.runtime.dashboard import Notice
+from gridlab.flows.runtime.session import start_server
+from tests import two_bus
+from tests.command import assert_refused, gridlab
+from tests.waiting import as_in_a_terminal, has_ended, wait_until
+
+DUE = (datetime.now(UTC) + timedelta(days=300)).replace(day=15, hour=2, minute=0, second=0)
+SETTINGS = f'[service]\nrescan = "0 2 15 {DUE.month} *"'
+PREFECT = Path(find_spec("prefect").origin).parent
+
+
+def client(api_url, **options):
+    return httpx.Client(base_url=api_url, trust_env=False, timeout=120, **options)
+
+
+def ask(api, path, **body):
+    return api.post(path, json=body).raise_for_status().json()
+
+
+def next_run(api):
+    scheduled = {"state": {"type": {"any_": ["SCHEDULED"]}}, "tags": {"all_": ["auto-scheduled"]}}
+    runs = ask(api, "flow_runs/filter", flow_runs=scheduled, sort="EXPECTED_START_TIME_ASC")
+    return runs and runs[0]["expected_start_time"]
+
+
+@contextmanager
+def serving(folder, **variables):
+    """The process and the dashboard's address. No process may be left once it has ended."""
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("PREFECT_")}
+    printed = folder / "printed"
+    with printed.open("w") as output:
+        process = psutil.Popen(
+            [sys.executable, "-m", "gridlab", "serve", "feeder", "--port", "0", "--device", "cpu"],
+            cwd=folder,
+            env=inherited | variables,
+            preexec_fn=as_in_a_terminal,
+            stdout=output,
+        )
+    try:
+        wait_until(lambda: printed.read_text().endswith("\n") or process.poll() is not None)
+        assert process.poll() is None
+        yield process, printed.read_text().removeprefix("Dashboard: ").strip()
+    finally:
+        if process.poll() is None:
+            process.kill()
+        process.wait()
+
+
+def end(process, send):
+    family = process.children(recursive=True)
+    send()
+    wait_until(lambda: process.poll() is not None and all(map(has_ended, family)))
+    return process.returncode
+
+
+def installed_files():
+    return {path for path in (PREFECT / "server").iterdir() if path.name != "__pycache__"}
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    for name in ("PREFECT_API_URL", "PREFECT_API_AUTH_STRING"):
+        monkeypatch.delenv(name, raising=False)
+    two_bus.write_study(tmp_path / "feeder", SETTINGS)
+    return tmp_path
+
+
+def test_a_service_its_restart_and_its_kill(folder, monkeypatch):
+    store, installed = folder / ".gridlab", installed_files()
+    with start_server(store) as server, client(server.address()) as api:  # as a command does
+        ask(api, "flow_runs/", name="earlier", flow_id=ask(api, "flows/", name="scan")["id"])
+
+    with serving(folder) as (process, address), client(f"{address}/api") as api:
+        assert "earlier" in [run["name"] for run in ask(api, "flow_runs/filter")]
+        assert wait_until(lambda: next_run(api)) == f"{DUE:%FT%TZ}"
+        check_access(process, address, api)
+        assert installed_files() == installed
+        assert Notice(store).api_url() == f"{address}/api"
+        assert_refused(gridlab("serve", folder / "feeder", "--store", store), "Another gridlab")
+
+        (rescan,) = ask(api, "deployments/filter")
+        ask(api, f"deployments/{rescan['id']}/create_flow_run", state={"type": "RUNNING"})
+        assert end(process, lambda: os.killpg(process.pid, signal.SIGINT)) == 130
+    assert Notice(store).api_url() is None
+
+    with (
+        serving(folder, PREFECT_API_AUTH_STRING="admin:secret") as (process, address),
+        client(f"{address}/api", auth=("admin", "secret")) as api,
+    ):
+        assert api.post("flow_runs/filter", auth=("admin", "wrong")).status_code == 401
+        assert Notice(store).api_url() is None
+        monkeypatch.setenv("PREFECT_API_AUTH_STRING", "admin:secret")
+        assert Notice(store).api_url() == f"{address}/api"
+        assert wait_until(lambda: next_run(api)) == f"{DUE:%FT%TZ}"
+
+        resumed = {"name": {"any_": ["scan feeder"]}}  # for the run that was left unfinished
+        wait_until(lambda: ask(api, "flow_runs/filter", flow_runs=resumed))
+        assert end(process, process.kill) == -signal.SIGKILL
+    assert Notice(store).api_url() is None
+
+
+def check_access(process, address, api):
+    sockets = [s for p in (process, *process.children(recursive=True)) for s in p.net_connections()]
+    assert {end.ip for s in sockets for end in (s.laddr, s.raddr) if end} == {"127.0.0.1"}
+    assert api.get("admin/settings").json()["server"]["analytics_enabled"] is False
+
+    page = api.get(f"{address}/", headers={"Accept": "text/html"}, follow_redirects=True)
+    assert "<script" in page.raise_for_status().text
+    assert "default-src 'self'" in page.headers["Content-Security-Policy"]
+    own, other = {"Origin": address}, {"Origin": "http://127.0.0.1:1"}
+    assert api.post("flows/", json={"name": "own"}, headers=own).status_code == 201
+    refused = api.post("flows/", json={"name": "other"}, headers=other)
+    assert refused.status_code == 403
+    assert "Access-Control-Allow-Origin" not in refused.headers
+    assert api.get("health", headers={"Host": "rebound.example.org"}).status_code == 403
