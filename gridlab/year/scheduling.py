@@ -15,6 +15,8 @@ from gridlab.year.series import Series
 from gridlab.year.settings import OperationSettings
 from gridlab.year.shunts import schedule_shunts
 
+GUESSED_LOSSES = (0.01, 0.02, 0.04, 0.06, 0.1)  # of the load
+
 
 def blank_hours(grid: Grid, series: Series, settings: OperationSettings) -> Hours:
     """The hours with their loads and offers, the case's shunts and set-points, and no unit on."""
@@ -64,8 +66,19 @@ def dispatch_hours(
 
 
 def follow_given_dispatch(dispatcher: Dispatcher, hours: Hours) -> Hours:
-    """Solve the user's dispatch. Only units that it leaves out have room to balance it."""
-    return _follow(dispatcher, hours, hours.offers.online, dispatcher.grid.units.p_mw)
+    """Solve the user's dispatch. Only units that it leaves out have room to balance it.
+
+    The first solution leaves the losses to the shared slack, and so to all units. Near collapse
+    that can fail where the hour itself would not, so it is tried again from guesses of the losses.
+    """
+    grid = dispatcher.grid
+    hours = _follow(dispatcher, hours, hours.offers.online, grid.units.p_mw)
+    for share in GUESSED_LOSSES:
+        rows = np.flatnonzero(~hours.solved)
+        guessed = absorb(grid, hours[rows], share * hours.points.load_mw[rows].sum(axis=1))
+        again = settle(grid, solve_hours(grid, guessed))
+        hours[rows[again.solved]] = again[again.solved]
+    return hours
 
 
 def follow_case_pattern(dispatcher: Dispatcher, hours: Hours) -> Hours:

@@ -138,6 +138,19 @@ def test_units_left_out_of_an_own_dispatch_balance_it():
     assert operation.hourly.overload_mw.tolist() == approx([0, 20])
 
 
+def test_own_dispatch_solves_where_only_the_balancing_unit_can_supply_the_losses():
+    """The line can deliver 448 MW. It takes the 460 MW, but not those and its own losses."""
+    units = [unit("far", 1, 10_000), unit("near", 2, 700)]
+    grid = grid_of([bus(1), bus(2, 1000)], [line(1, 2, x=0.2, r=0.02)], units)
+    grid, operation = run(grid, dispatch={"far": [460]})
+
+    y = 1 / complex(0.02, 0.2)  # each end sends g − |y| cos(∠y ∓ δ)
+    delta = np.arccos((y.real - 4.6) / abs(y)) + np.angle(y)
+    losses_mw = 200 * y.real * (1 - np.cos(delta))
+    assert operation.status.tolist() == ["solved"]
+    assert outputs(grid, operation) == approx({"far": 460, "near": 540 + losses_mw}, abs=0.3)
+
+
 def test_own_dispatch_that_misses_the_load_is_stated_or_infeasible():
     grid = feeder(x=0.02)
     prepared, operation = run(grid, [1, 6], dispatch={"source": [60, 500]})
