@@ -57,6 +57,10 @@ margin_criterion_percent = 5.0  # hours with less load margin than this are find
 
 [dynamics]
 sample = 100                    # faults drawn for each hour; remove this line to simulate all
+
+[tsa]                           # the stability classifier, which "gridlab run FOLDER" trains
+extra_cases = 20000             # these two keep the sample quick; remove them for real work
+epochs = 8
 """
 
 

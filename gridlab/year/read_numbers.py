@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from gridlab.errors import InputError
 from gridlab.grid.model import Floats
-from gridlab.grid.wording import SHOWN
+from gridlab.grid.wording import listing
 from gridlab.year.read_cells import Cells, SeriesError
 
 _SPACERS = " '’\u00a0\u202f\u2009"  # group thousands in either convention  # noqa: RUF001
@@ -25,11 +25,11 @@ def read_numbers(cells: Cells, stamps: Sequence[str], decimal: str | None) -> Fl
     unread = {".": ~np.isfinite(point), ",": ~np.isfinite(comma)}
     faults = min(unread.values(), key=np.count_nonzero)
     if faults.any():
-        count, whole_column = faults.sum(), bool(faults[:, faults[0].argmax()].all())
+        whole_column = bool(faults[:, faults[0].argmax()].all())
         fault = (
             f"{_describe(cells, stamps, faults)}, where a number is needed"
-            + (f" ({count:,} such cells: {_others(cells, stamps, faults)})" if count > 1 else "")
-            + ". Fill in a plain number, with the same decimal mark as the rest of the file."
+            f"{_others(cells, stamps, faults)}. "
+            "Fill in a plain number, with the same decimal mark as the rest of the file."
         )
         advice = " If that column is no series, list it in year.ignore_columns." * whole_column
         raise SeriesError(fault + advice, fault)
@@ -67,7 +67,14 @@ def _describe(cells: Cells, stamps: Sequence[str], marked: np.ndarray) -> str:
 
 
 def _others(cells: Cells, stamps: Sequence[str], marked: np.ndarray) -> str:
-    """Where the next few are."""
-    places = (divmod(int(at), marked.shape[1]) for at in np.flatnonzero(marked)[1 : 1 + SHOWN])
-    named = ", ".join(f"{cells.names[column]!r} at {stamps[row]}" for row, column in places)
-    return f"also {named}" + " and so on" * int(marked.sum() > 1 + SHOWN)
+    """How many there are, and the first in each further column."""
+    if marked.sum() == 1:
+        return ""
+    first_column = marked.argmax() % marked.shape[1]
+    further = [
+        f"{cells.names[column]!r} at {stamps[marked[:, column].argmax()]}"
+        for column in np.flatnonzero(marked.any(axis=0))
+        if column != first_column
+    ]
+    also = f"; also {listing(further)}" if further else ""
+    return f" ({marked.sum():,} such cells in all{also})"

@@ -17,7 +17,7 @@ from tests import command, two_bus
 pytestmark = pytest.mark.filterwarnings("ignore:::pandapower")
 
 TIME = pd.date_range("2021-10-31", periods=8, freq="h", tz="Europe/Berlin")  # 02:00 comes twice
-LOAD_MW = two_bus.LOAD_MW[:8].set_axis(TIME).mask(TIME == TIME[5], 420.0)
+LOAD_MW = two_bus.LOAD_MW[:8].set_axis(TIME).mask(TIME[5] == TIME, 420.0)
 QUICK = {"pretraining_epochs": 1, "supervised_epochs": 2}
 
 
@@ -79,7 +79,7 @@ def test_a_frame_is_read_as_a_file_is(net, frame):
 def test_check_lists_every_fault(net):
     assert gridlab.check(**sections(net, LOAD_MW.to_frame(9))) == []
 
-    faults = gridlab.check(**sections(net, LOAD_MW.mask(TIME == TIME[3]).to_frame(8)), budget=0.5)
+    faults = gridlab.check(**sections(net, LOAD_MW.mask(TIME[3] == TIME).to_frame(8)), budget=0.5)
 
     assert len(faults) == 3
     assert "Did you mean scan.budget?" in faults[0]

@@ -12,6 +12,8 @@ from gridlab.errors import InputError
 from gridlab.grid.names import find_elements
 from gridlab.grid.read import read_grid
 from gridlab.grid.tables import from_tables, to_tables
+from gridlab.steady.n1.listing import study_outages
+from gridlab.steady.power_flow import solve_outages
 from tests.grid.samples import assert_voltages_of_net, read_text, solved
 
 pytestmark = pytest.mark.filterwarnings("ignore:::pandapower")
@@ -69,6 +71,21 @@ def test_shipped_cases_give_pandapowers_voltages(name):
     solution = solved(read_grid(net))
     pp.runpp(net, numba=False)
     assert_voltages_of_net(solution, net)
+
+
+@pytest.mark.parametrize(("table", "name"), [("impedance", "equivalent"), ("trafo3w", "bank")])
+def test_n_1_takes_out_impedances_and_three_winding_transformers(net, table, name):
+    net[table]["name"] = name
+    pp.create_transformer(net, 11, 12, "0.63 MVA 20/0.4 kV")  # a second way to the bank's 10 kV
+    net.trafo.loc[1, ["sn_mva", "vn_lv_kv", "shift_degree"]] = 25, 10, 0
+    grid = read_grid(net)
+    [outage] = [outage for outage in study_outages(grid) if outage.name == name]
+
+    after = solve_outages(solved(grid), [outage], np.array([0]), np.array([0]))
+
+    net[table]["in_service"] = False
+    pp.runpp(net, numba=False)
+    assert_voltages_of_net(after, net)
 
 
 def test_names_kinds_ratings_and_costs(net, varied):

@@ -7,8 +7,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from gridlab.errors import InputError
+from gridlab.store.year import series_from_table, series_to_table
 from gridlab.study import load_study
 from gridlab.year.loads import bus_loads
+from gridlab.year.operate import operate, prepare
 from gridlab.year.read_match import match_series
 from gridlab.year.read_profile import Profile
 from gridlab.year.read_settings import SeriesSettings
@@ -65,6 +67,30 @@ def test_units_are_found_by_name_or_address_even_when_offline(study):
     assert_array_equal(loaded.series.available_mw, [[120, 20]] * 4)
     assert_array_equal(loaded.series.dispatched_units, [2])
     assert_array_equal(loaded.series.dispatch_mw, [[-30]] * 4)
+
+
+@pytest.mark.parametrize("role", ["available", "dispatch"])
+def test_a_unit_that_the_case_has_offline_runs_on_its_series(study, role):
+    loaded = study(load=table({"1": 800, "2": 400}), **{role: table({"G3": 120})})
+    settings = loaded.settings.operation
+
+    points = operate(prepare(loaded.grid, loaded.series, settings), loaded.series, settings).points
+
+    # The other units have 1,130 MW for 1,200 MW of load.
+    assert not loaded.grid.units.online[1]
+    assert points.unit_online[:, 1].all()
+    assert ((points.unit_p_mw[:, 1] >= 70) & (points.unit_p_mw[:, 1] <= 120)).all()
+
+
+@pytest.mark.parametrize(("at_zero", "online"), [("offline", False), ("online", True)])
+def test_a_unit_dispatched_at_zero_holds_voltage_only_if_the_study_says_so(study, at_zero, online):
+    loaded = study(dispatch=table({"G3": 0, "G4:1": 0}), year=f'zero_dispatch = "{at_zero}"')
+    settings, series = loaded.settings.operation, series_from_table(series_to_table(loaded.series))
+
+    points = operate(prepare(loaded.grid, series, settings), series, settings).points
+
+    assert points.unit_online[:, 1:3].tolist() == [[False, online]] * 4  # the case has G3 offline
+    assert not points.unit_p_mw[:, 1:3].any()
 
 
 def test_files_are_joined_on_time(study):
