@@ -3,11 +3,11 @@
 import json
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
-import torch
 from numpy.typing import NDArray
 from safetensors.torch import load, save
 from scipy.special import expit
@@ -21,9 +21,12 @@ from gridlab.tsa.gaps import MOST_LOST
 from gridlab.tsa.machine_set import MachineSet
 from gridlab.tsa.novelty import Familiar
 from gridlab.tsa.scores import STABLE, UNCERTAIN, UNSTABLE
+from gridlab.tsa.stacked import StackedMachineSets
 from gridlab.tsa.thresholds import Thresholds
 
 WEIGHTS_FILE, SETTINGS_FILE = "weights.safetensors", "classifier.json"
+_STRANGE = "the swings are unlike any in training"
+_FEW_CASES = 32  # up to this many, NumPy is quicker than torch
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,7 +72,7 @@ class Classifier:
             if thresholds.unstable_below is not None:
                 answer[rows & (log_odds < thresholds.unstable_below)] = UNSTABLE
 
-        refused = dict.fromkeys(np.flatnonzero(strange), "the swings are unlike any in training")
+        refused = dict.fromkeys(np.flatnonzero(strange).tolist(), _STRANGE)
         refused |= self.familiar.out_of_range(cases)
         for row in np.flatnonzero(unwatched.any(axis=1) & (answer != UNSTABLE)):
             machine = self.machines[unwatched[row].argmax()]
@@ -95,13 +98,20 @@ class Classifier:
     def _run(self, cases: Cases) -> NDArray[np.float64]:
         """Log odds, margin, and whether the swings are strange."""
         first, found = self.ensemble.members[0], []
+        if isinstance(first, MachineSet) and 0 < len(cases) <= _FEW_CASES:
+            few = describe(cases.values, cases.duration_s, first.inertia.numpy())
+            return np.array([*self._stacked(few), self.familiar.strange_swings(few)], dtype=float)
         with one_thread():
             for part in first.in_parts(cases):
                 described = describe(*part, first.inertia)
                 inputs = described if isinstance(first, MachineSet) else first.prepare(*part)
-                strange = self.familiar.strange_swings(described)
-                found.append(torch.cat([self.ensemble.votes(inputs).mean(1), strange[None]]))
-            return torch.cat(found, dim=1).double().numpy()
+                strange = self.familiar.strange_swings(described.numpy())
+                found.append(np.vstack([self.ensemble.votes(inputs).mean(1).numpy(), strange]))
+        return np.concatenate(found, axis=1, dtype=float)
+
+    @cached_property
+    def _stacked(self) -> StackedMachineSets:
+        return StackedMachineSets(self.ensemble.members)
 
     def to_files(self) -> dict[str, bytes]:
         tensors = {f"familiar/{name}": value for name, value in vars(self.familiar).items()}

@@ -45,7 +45,8 @@ class Familiar:
         spread = rows.T.cov() + _SHRINKAGE * torch.eye(rows.shape[1])
         whitening = torch.linalg.cholesky(spread.inverse()).float()
         centre = rows.mean(0).float()
-        radius = 1.25 * _distance(swings, centre, whitening).quantile(0.999)
+        distance = _distance(swings.numpy(), centre.numpy(), whitening.numpy())
+        radius = 1.25 * float(np.quantile(distance, 0.999))
         return cls(
             least=torch.from_numpy(least - slack),
             most=torch.from_numpy(most + slack),
@@ -55,8 +56,8 @@ class Familiar:
             whitening=(whitening / radius).contiguous(),
         )
 
-    def strange_swings(self, described: Tensor) -> Tensor:
-        return _distance(described, self.centre, self.whitening) > 1
+    def strange_swings(self, described: NDArray[np.float32]) -> NDArray[np.bool_]:
+        return _distance(described, self.centre.numpy(), self.whitening.numpy()) > 1
 
     def out_of_range(self, cases: Cases) -> dict[int, str]:
         """For each case that starts or lasts as none in training did, the first reason."""
@@ -85,6 +86,9 @@ def _before(cases: Cases, machines: Sequence[str]) -> NDArray[np.float32]:
     return Cases.of(cases.machines, cases.values[:, :1], 0.0).on(machines).values[:, 0]
 
 
-def _distance(described: Tensor, centre: Tensor, whitening: Tensor) -> Tensor:
+def _distance(
+    described: NDArray[np.float32], centre: NDArray[np.float32], whitening: NDArray[np.float32]
+) -> NDArray[np.float32]:
     """The Mahalanobis distance of each case's strangest machine."""
-    return (((described - centre) @ whitening).norm(dim=2) * described[:, :, -1]).amax(1)
+    whitened = (described - centre) @ whitening
+    return np.sqrt((np.vecdot(whitened, whitened) * described[:, :, -1]).max(1))
