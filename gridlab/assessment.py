@@ -1,7 +1,7 @@
 """Assess a recording of a fault with a study's classifier. Neither Prefect nor Dask is started."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import isnan, nan
 from os import PathLike
 from pathlib import Path
@@ -87,13 +87,13 @@ class Assessor:
         from gridlab.tsa.explain import attribute  # Captum takes a second to load
 
         found, case = self._assessed(recording, fault_time, clearing_time, offline)
-        if case is None or isnan(found.probability_stable):
-            summary = found.summary | {"explanation": None}
-            return Explanation(**vars(found) | {"summary": summary}, attributions=pd.DataFrame())
-        attribution = attribute(self.classifier, case)
-        table = attribution_table(case, attribution)
-        summary = found.summary | {"explanation": attribution_summary(table, attribution)}
-        return Explanation(**vars(found) | {"summary": summary}, attributions=table)
+        table, explanation = pd.DataFrame(), None
+        if case is not None and not isnan(found.probability_stable):
+            attribution = attribute(self.classifier, case)
+            table = attribution_table(case, attribution)
+            explanation = attribution_summary(table, attribution)
+        found = replace(found, summary=found.summary | {"explanation": explanation})
+        return Explanation(**vars(found), attributions=table)
 
     def _assessed(
         self,

@@ -66,19 +66,21 @@ def _least_spread_deg(start: Floats, fleet: Fleet) -> float:
     return np.fmax.reduce(least, initial=-np.inf) - np.fmin.reduce(most, initial=np.inf)
 
 
-def from_centre_of_inertia(angle: Floats, time_s: Floats, fleet: Fleet) -> Floats:
-    """By instant and machine. The centre does not jump where a heavy machine's sample is lost.
+def from_centre_of_inertia(window: Recording, fleet: Fleet) -> Recording:
+    """The centre does not jump where a heavy machine's sample is lost.
 
     A machine with no angle at all is taken to start at its usual one, and to move with the rest.
     """
-    filled, usual = bridged(angle, time_s), fleet.usual[:, ANGLE]
+    values = window.values.copy()
+    filled, usual = bridged(values[..., ANGLE], window.time_s), fleet.usual[:, ANGLE]
     measured = np.isfinite(filled[0])
     if not measured.any():
-        return angle
+        return window
     weight = fleet.inertia_mws * measured / fleet.inertia_mws[measured].sum()
     lead = np.nansum((filled - usual) * weight, axis=1, keepdims=True)
     everyone = np.where(measured, filled, usual + lead)
-    return angle - np.average(everyone, axis=1, weights=fleet.inertia_mws)[:, None]
+    values[..., ANGLE] -= np.average(everyone, axis=1, weights=fleet.inertia_mws)[:, None]
+    return replace(window, values=values)
 
 
 def far_ahead_at_clearing(window: Recording) -> bool:

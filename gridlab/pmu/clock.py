@@ -33,7 +33,7 @@ def since_fault(column: pa.ChunkedArray, fault: Moment, clearing: Moment) -> tup
     event_s = _seconds(pa.chunked_array([events]))
     if pa.types.is_string(column.type) and ":" in column[0].as_py():
         time_s, event_s = _from_stamps(column, events, event_s)
-    elif (time_s := _seconds(column)) is None:
+    elif (seconds := _seconds(column)) is None:
         row = next(k for k in range(len(column)) if _seconds(column[k : k + 1]) is None)
         raise _not_a_time(column, row)
     elif event_s is None:
@@ -41,6 +41,8 @@ def since_fault(column: pa.ChunkedArray, fault: Moment, clearing: Moment) -> tup
             "its times are in seconds, so the fault and clearing times must be too; "
             f"got {events[0]!r} and {events[1]!r}."
         )
+    else:
+        time_s = seconds
     if event_s[1] <= event_s[0]:
         raise InputError(
             f"the clearing time, {events[1]}, must be after the fault time, {events[0]}. "

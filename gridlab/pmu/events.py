@@ -11,6 +11,7 @@ from typing import Self
 
 import numpy as np
 
+from gridlab.dynamics.measurements import AFTER_S
 from gridlab.errors import InputError
 from gridlab.grid.model import Flags, Floats
 from gridlab.pmu.fleet import Fleet
@@ -27,8 +28,8 @@ _RIVALLED = 0.4  # a jump under this share of one nearby is not the event
 @dataclass(frozen=True)
 class Jumps:
     time_s: Floats
-    earlier: Floats  # by sample and machine, the last voltage known by then
-    later: Floats  # and the first known from then on
+    voltage: Floats  # by sample and machine
+    duration_s: float
 
     @classmethod
     def of(cls, recording: Recording, fleet: Fleet) -> Self:
@@ -38,12 +39,26 @@ class Jumps:
             voltage = recording.values[..., REACTIVE] / fleet.short_circuit_mva
         if not np.isfinite(voltage).any():
             raise InputError("it has no voltage or reactive power, in which the fault would show.")
-        return cls(recording.time_s, held(voltage), held(voltage[::-1])[::-1])
+        return cls(recording.time_s, voltage, recording.duration_s)
+
+    @cached_property
+    def earlier(self) -> Floats:
+        """The last voltage known by each sample."""
+        return held(self.voltage)
+
+    @cached_property
+    def later(self) -> Floats:
+        """The first known from each sample on."""
+        return held(self.voltage[::-1])[::-1]
 
     @cached_property
     def steps(self) -> Floats:
-        """Each machine's change from each sample to the next."""
-        return np.nan_to_num(self.later[1:] - self.earlier[:-1])
+        """Each machine's change since its last sample, except over a gap that holds an event."""
+        known_s = np.where(np.isfinite(self.voltage), self.time_s[:, None], np.nan)
+        from_s, to_s = held(known_s)[:-1], self.time_s[1:, None]
+        over_event = np.any([(from_s <= s) & (s <= to_s) for s in (0, self.duration_s)], axis=0)
+        steps = np.nan_to_num(self.voltage[1:] - self.earlier[:-1])
+        return np.where(over_event & np.isnan(known_s[:-1]), 0.0, steps)
 
     @cached_property
     def sizes(self) -> Floats:
@@ -51,8 +66,10 @@ class Jumps:
 
     def around(self, event_s: float) -> tuple[int, int]:
         """The last sample that is surely before it, and the first that is surely after."""
-        doubt_s = SAME_TIME_S if self.is_sharp(event_s) else TOLERANCE_S
-        first, last = np.searchsorted(self.time_s, [event_s - doubt_s, event_s + doubt_s])
+        if self.is_sharp(event_s):
+            first = int(np.searchsorted(self.time_s, event_s - SAME_TIME_S))
+            return first, first + 1
+        first, last = np.searchsorted(self.time_s, event_s + np.array([-1, 1]) * TOLERANCE_S)
         return max(int(first) - 1, 0), min(int(last), len(self.time_s) - 1)
 
     def is_sharp(self, event_s: float) -> bool:
@@ -75,16 +92,17 @@ class Jumps:
         return f"They do by {from_fault(self.time_s[step + 1])}. "
 
 
-def check_fault_time(jumps: Jumps, duration_s: float) -> None:
+def check_fault_time(jumps: Jumps) -> None:
     ends_s, jump = jumps.time_s[1:], jumps.size(0.0)
-    rival = jumps.sizes[(ends_s > -0.5) & (ends_s < duration_s - _BLUR_S)].max(initial=0)
+    rival = jumps.sizes[(ends_s > -0.5) & (ends_s < jumps.duration_s - _BLUR_S)].max(initial=0)
     if jump <= _noise_pu(jumps.sizes[ends_s < -_BLUR_S]) or jump < _RIVALLED * rival:
         found = jumps.first_of_note(np.isfinite(ends_s), _noise_pu(jumps.sizes))
         advice = f"{found}Check the fault time." if found else _NO_FAULT
         raise InputError(f"the voltages do not jump at the fault time. {advice}")
 
 
-def check_clearing_time(jumps: Jumps, duration_s: float, end_s: float) -> None:
+def check_clearing_time(jumps: Jumps) -> None:
+    duration_s, end_s = jumps.duration_s, jumps.duration_s + AFTER_S[-1]
     starts_s, onset, jump = jumps.time_s[:-1], jumps.size(0.0), jumps.size(duration_s)
     later = starts_s > _BLUR_S
     rival = jumps.sizes[later & (starts_s < end_s)].max(initial=0)
@@ -108,16 +126,19 @@ def check_doubled_times(window: Recording) -> None:
 def astride(jumps: Jumps, event_s: float) -> Flags:
     """The samples whose voltage, P and Q may be of either side of the jump, or a blend of both."""
     time_s, (first, last), jump = jumps.time_s, jumps.around(event_s), jumps.across(event_s)
+    if jumps.is_sharp(event_s):
+        return np.abs(time_s - event_s) < SAME_TIME_S
     doubtful = np.zeros(len(time_s), dtype=bool)
     doubtful[first + 1 : last] = True
-    if jumps.is_sharp(event_s):
-        return doubtful
-    # A sample is part of the jump if the voltages go on moving the same way beyond it.
-    goes_on = jumps.steps @ jump > 0.12 * jump @ jump
-    beyond = np.where(time_s < event_s, np.r_[False, goes_on], np.r_[goes_on, False])
-    return doubtful | (beyond & (np.abs(time_s - event_s) < _BLUR_S))
+    # A sample is part of the jump if the next step outwards goes on with it, beyond any trend.
+    along, least = np.pad(jumps.steps @ jump, 2), 0.12 * jump @ jump
+    goes_on = np.where(
+        time_s < event_s, along[1:-2] - along[:-3].clip(0), along[2:-1] - along[3:].clip(0)
+    )
+    return doubtful | ((goes_on > least) & (np.abs(time_s - event_s) < _BLUR_S))
 
 
 def _noise_pu(sizes: Floats) -> float:
     """The size of step that noise alone stays under."""
+    sizes = sizes[sizes > 0]  # a step with no voltage at its end says nothing
     return max(2.5 * float(np.median(sizes)) if len(sizes) > 2 else 0.0, _LEAST_JUMP_PU)

@@ -11,14 +11,7 @@ from gridlab.errors import InputError
 from gridlab.grid.model import Floats
 from gridlab.grid.wording import listing
 from gridlab.pmu.fleet import Fleet
-from gridlab.pmu.recording import (
-    ACTIVE,
-    FREQUENCY,
-    VOLTAGE,
-    Recording,
-    first_known,
-    span,
-)
+from gridlab.pmu.recording import ACTIVE, FREQUENCY, VOLTAGE, Recording, first_known, span
 from gridlab.pmu.window import from_fault
 
 _STEADY_HZ = 0.2  # a grid this near to its nominal frequency is taken as running at it

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gridlab.dynamics.measurements import instants_s
 from gridlab.grid.model import Floats
 from gridlab.pmu import angles, events, levels
 from gridlab.pmu.fleet import Fleet
@@ -25,12 +24,10 @@ class Measured:
 
 def measure(recording: Recording, fleet: Fleet) -> Measured:
     recording, notes = levels.without_dead_channels(recording.on(fleet.machines))
-    window, duration_s = (
-        levels.in_classifier_units(window_of(recording), fleet),
-        recording.duration_s,
-    )
+    duration_s = recording.duration_s
+    window = levels.in_classifier_units(window_of(recording), fleet)
     jumps = events.Jumps.of(recording, fleet)
-    events.check_fault_time(jumps, duration_s)
+    events.check_fault_time(jumps)
     angles.refuse_radians(window, fleet)
     window = angles.unwrapped(window, fleet)
 
@@ -38,15 +35,14 @@ def measure(recording: Recording, fleet: Fleet) -> Measured:
     out_of_step_at_s = angles.out_of_step_at_s(window)
     if out_of_step_at_s is None:
         require_end(recording)
-    if out_of_step_at_s is None and not angles.far_ahead_at_clearing(window):
-        events.check_clearing_time(jumps, duration_s, window.end_s)
+        if not angles.far_ahead_at_clearing(window):
+            events.check_clearing_time(jumps)
     events.check_doubled_times(window)
 
+    window = angles.from_centre_of_inertia(window, fleet)
     astride = events.astride(jumps, 0.0) | events.astride(jumps, duration_s)
     values = at_instants(window, np.isin(window.time_s, recording.time_s[astride]))
     check_physics(window, values, fleet)
-    time_s = instants_s(np.array([duration_s]))[0]
-    values[..., ANGLE] = angles.from_centre_of_inertia(values[..., ANGLE], time_s, fleet)
     values[..., FREQUENCY] = levels.from_steady_frequency(values[..., FREQUENCY])
     return Measured(
         machines=fleet.machines,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gridlab.dynamics.measurements import AFTER_S, BEFORE_S
+from gridlab.dynamics.measurements import AFTER_S, BEFORE_S, instants_s
 from gridlab.dynamics.settings import LONGEST_FAULT_S
 from gridlab.errors import InputError
 from gridlab.grid.model import Floats, Integers
@@ -33,7 +33,9 @@ def rows_near_fault(time_s: Floats, duration_s: float) -> Integers:
 def window_of(recording: Recording) -> Recording:
     """From a little before the first instant to the first sample at or after the last."""
     time_s = recording.time_s
-    if recording.period_s > SLOWEST_PERIOD_S and time_s[-1] > SLOWEST_PERIOD_S:
+    wanted_s = instants_s(np.array([recording.duration_s]))
+    exact = (np.abs(time_s[:, None] - wanted_s).min(axis=0) < SAME_TIME_S).all()
+    if recording.period_s > SLOWEST_PERIOD_S and time_s[-1] > SLOWEST_PERIOD_S and not exact:
         raise InputError(
             f"it has {1 / recording.period_s:.3g} samples a second, and at least 25 are needed."
         )

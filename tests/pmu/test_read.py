@@ -5,10 +5,12 @@ from datetime import time
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from benchmarks.tsa_cases import recorded
+from gridlab.dynamics.measurements import instants_s
+from gridlab.dynamics.results import Trajectory
 from gridlab.dynamics.simulate import trace
 from gridlab.pmu.names import UnitNames
 from gridlab.pmu.read import read_recording
@@ -61,13 +63,11 @@ def test_any_rate_phase_clock_and_order_gives_the_exact_instants(row, rate, cloc
     table["time_s"] += clock_s
     table = (wide(table) if is_wide else table).sample(frac=1, random_state=seed)
     clearing_s = faults.faults.duration_s[row]
-    if table["time_s"].max() > clock_s + clearing_s + 0.2:  # or else it fell out of step sooner
-        found = measured(
-            table.sample(frac=1, axis=1, random_state=seed), clock_s, clock_s + clearing_s
-        )
-        error = np.abs(found.values - faults.cases.values[row])
-        assert np.isnan(error).mean() < 0.1
-        assert (np.nanmax(error, axis=(0, 1)) < TOLERANCE).all()
+    assume(table["time_s"].max() > clock_s + clearing_s + 0.2)  # it did not fall out of step sooner
+    table = table.sample(frac=1, axis=1, random_state=seed)
+    error = np.abs(measured(table, clock_s, clock_s + clearing_s).values - faults.cases.values[row])
+    assert np.isnan(error).mean() < 0.1
+    assert (np.nanmax(error, axis=(0, 1)) < TOLERANCE).all()
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".parquet"])
@@ -76,6 +76,27 @@ def test_a_saved_trajectory_is_read_as_it_is(tmp_path, suffix):
     save_trajectory(trace(faults.systems[faults.level[severe()]], faults.faults[[severe()]]), path)
     found = measured(path, 0, faults.faults.duration_s[severe()])
     np.testing.assert_allclose(found.values, faults.cases.values[severe()], rtol=1e-5, atol=1e-4)
+
+
+def test_the_ten_instants_alone_are_enough():
+    cases = simulated().cases[:20]
+    for values, time_s, duration_s in zip(
+        cases.values, instants_s(cases.duration_s), cases.duration_s, strict=True
+    ):
+        table = Trajectory(time_s=time_s, units=np.array(cases.machines), values=values).to_frame()
+        np.testing.assert_allclose(measured(table, 0, duration_s).values, values, atol=1e-4)
+
+
+@given(row=st.integers(0, 99), rate=st.sampled_from([None, 30, 60]), seed=st.integers(0, 2**16))
+def test_scattered_gaps_are_never_taken_for_a_wrong_unit_or_time(row, rate, seed):
+    rng, faults = np.random.default_rng(seed), simulated()
+    trajectory, clearing_s = faults.trajectory(row), faults.faults.duration_s[row]
+    assume(trajectory.time_s[-1] > clearing_s + 0.2)
+    table = recorded(trajectory, rate, rng, noise=0) if rate else trajectory.to_frame()
+    table.iloc[:, 2:] = table.iloc[:, 2:].mask(rng.random((len(table), 5)) < 0.3)
+    error = np.abs(measured(table, 0, clearing_s).values - faults.cases.values[row])
+    assert np.isnan(error).mean() < 0.5
+    assert (np.nanmedian(error, axis=(0, 1)) < TOLERANCE / 2).all()
 
 
 def test_samples_that_a_filter_blurs_are_left_out():

@@ -87,9 +87,10 @@ def test_machines_more_than_half_a_turn_apart_keep_their_usual_order():
 
 
 def test_the_centre_of_inertia_does_not_move_when_the_heavy_machine_is_lost():
-    three, time_s = fleet([-10, 30, 50], [8.0, 1.0, 1.0]), np.arange(3.0)
-    angle = np.array([[-10.0, 30, 50]]) + np.array([[77.0], [87], [97]])
-    angle[1, 0] = np.nan
-    np.testing.assert_allclose(from_centre_of_inertia(angle, time_s, three)[:, 1:], [[30, 50]] * 3)
-    angle[:, 0] = np.nan
-    np.testing.assert_allclose(from_centre_of_inertia(angle, time_s, three)[:, 1:], [[30, 50]] * 3)
+    values = np.zeros((3, 3, 5))
+    values[..., 0] = np.array([[-10.0, 30, 50]]) + np.array([[77.0], [87], [97]])
+    window = Recording(time_s=np.arange(3.0), machines=(), values=values, duration_s=0.1)
+    for lost in (1, slice(None)):
+        values[lost, 0, 0] = np.nan
+        centred = from_centre_of_inertia(window, fleet([-10, 30, 50], [8.0, 1.0, 1.0]))
+        np.testing.assert_allclose(centred.values[:, 1:, 0], [[30, 50]] * 3)

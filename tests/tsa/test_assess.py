@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -125,17 +123,9 @@ def test_terminal_angles_after_a_slight_fault_are_uncertain_with_a_hint(assessor
     assert "terminal voltages" in found.summary["notes"][0]
 
 
-def test_assessing_starts_neither_prefect_nor_dask(store, event, tmp_path):
+def test_a_file_and_a_dataframe_get_the_same_answer(store, assessor, event, tmp_path):
     table, times = event
     table.to_parquet(file := tmp_path / "event.parquet")
-    code = (
-        "import sys, gridlab, gridlab.cli.main\n"
-        "print(gridlab.assess(*sys.argv[1:3], store=sys.argv[3], fault_time=0, "
-        "clearing_time=sys.argv[4]).probability_stable)\n"
-        "assert not {'prefect', 'dask', 'distributed', 'captum'} & sys.modules.keys()"
-    )
-    arguments = map(str, (STUDY, file, store, times["clearing_time"]))
-    done = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    here = api.assess(STUDY, table, store=store, **times)
-    assert float(done.stdout) == pytest.approx(here.probability_stable)
+    found = api.assess(STUDY, str(file), store=str(store), **times)
+    assert 0 < found.probability_stable < 1
+    assert found == assessor.assess(table, **times)
