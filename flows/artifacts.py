@@ -2,6 +2,7 @@
 
 import math
 import time
+from typing import cast
 from uuid import UUID
 
 import httpx
@@ -47,7 +48,7 @@ class ProgressArtifact:
             if self._id:
                 update_progress_artifact(self._id, percent, description)
             else:
-                self._id = create_progress_artifact(percent, description=description)
+                self._id = cast(UUID, create_progress_artifact(percent, description=description))
             self._due = time.monotonic() + _PROGRESS_EVERY_S * (done < total)
         except httpx.HTTPError:  # the work can go on without the server
             self._due = math.inf

@@ -55,11 +55,7 @@ def session(
         cluster = None if scheduler else stack.enter_context(start_cluster(store, most_workers))
 
         from prefect import tags
-        from prefect.settings import (
-            PREFECT_API_URL,
-            PREFECT_FLOWS_HEARTBEAT_FREQUENCY,
-            temporary_settings,
-        )
+        from prefect.settings import temporary_settings
 
         from gridlab.flows.runtime import workers
         from gridlab.flows.runtime.losses import losses_explained
@@ -71,8 +67,9 @@ def session(
         if cluster:
             workers.warm_up(client, find_gpu=device != "cpu")
         api_url = server.address() if server else api_url
-        settings = {PREFECT_API_URL: api_url, PREFECT_FLOWS_HEARTBEAT_FREQUENCY: HEARTBEAT_S}
-        stack.enter_context(temporary_settings(settings))
+        stack.enter_context(
+            temporary_settings({"api.url": api_url, "flows.heartbeat_frequency": HEARTBEAT_S})
+        )
         stack.enter_context(tags(TAG))
         if dashboard:
             notice.post(str(api_url))

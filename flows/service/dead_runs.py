@@ -5,7 +5,15 @@ from datetime import timedelta
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.objects import StateType
-from prefect.events import AutomationCore, ChangeFlowRunState, Event, EventTrigger, Posture
+from prefect.events import (
+    AutomationCore,
+    ChangeFlowRunState,
+    Event,
+    EventTrigger,
+    Posture,
+    RelatedResource,
+    Resource,
+)
 
 from gridlab.flows.runtime.session import HEARTBEAT_S, TAG
 from gridlab.flows.service.events import send
@@ -22,28 +30,30 @@ def create_crash_automation(client: SyncPrefectClient) -> None:
     silence = EventTrigger(
         posture=Posture.Proactive,
         match={"prefect.resource.id": "prefect.flow-run.*"},
-        match_related=_TAGGED,
+        match_related={**_TAGGED},
         for_each={"prefect.resource.id"},
         after={"prefect.flow-run.heartbeat", _FOUND_UNFINISHED},
         expect={"prefect.flow-run.*"},
         within=timedelta(seconds=_SILENCE_S),
     )
     crash = ChangeFlowRunState(
-        state=StateType.CRASHED, message=f"The run gave no sign of life for {_SILENCE_S} s."
+        name="Crashed",
+        state=StateType.CRASHED,
+        message=f"The run gave no sign of life for {_SILENCE_S} s.",
+        force=False,
     )
     client.create_automation(AutomationCore(name=_NAME, trigger=silence, actions=[crash]))
 
 
 def time_unfinished_runs(client: SyncPrefectClient) -> None:
     """Start the automation's clock for the runs that may have died while nothing watched."""
-    unfinished = FlowRunFilter(
-        tags={"all_": [TAG]}, state={"type": {"any_": [StateType.RUNNING, StateType.PENDING]}}
-    )
+    states = {"type": {"any_": [StateType.RUNNING, StateType.PENDING]}}
+    unfinished = FlowRunFilter.model_validate({"tags": {"all_": [TAG]}, "state": states})
     events = [
         Event(
             event=_FOUND_UNFINISHED,
-            resource={"prefect.resource.id": f"prefect.flow-run.{run.id}"},
-            related=[_TAGGED],
+            resource=Resource({"prefect.resource.id": f"prefect.flow-run.{run.id}"}),
+            related=[RelatedResource(_TAGGED)],
         )
         for run in client.read_flow_runs(flow_run_filter=unfinished)
         if run.state_type == StateType.RUNNING or not run.work_pool_name  # a pool may be slow

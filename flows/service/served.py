@@ -1,12 +1,12 @@
 """One study in the service: its deployments, and its watcher."""
 
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 from prefect import Flow
 from prefect.client.orchestration import SyncPrefectClient
-from prefect.client.schemas.filters import DeploymentFilter, FlowRunFilter
+from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterExpectedStartTime
 from prefect.client.schemas.objects import StateType
 from prefect.client.schemas.sorting import FlowRunSort
 from prefect.logging import get_logger
@@ -15,7 +15,7 @@ from prefect.schedules import Cron
 from prefect.types.entrypoint import EntrypointType
 
 from gridlab.flows.runtime.session import TAG
-from gridlab.flows.service.events import Announcement, topology_trigger
+from gridlab.flows.service.events import Announcement, only, topology_trigger
 from gridlab.flows.service.rescan import rescan
 from gridlab.flows.service.update import update
 from gridlab.service.files import StudyFiles
@@ -47,9 +47,10 @@ class Served:
         """Start the last re-scan again if it was cut short: the next may be a year away."""
         if not (deployment := self._deployments.get(rescan.name)):
             return
+        past = FlowRunFilterExpectedStartTime(before_=datetime.now(UTC))
         last = self._client.read_flow_runs(
-            deployment_filter=DeploymentFilter(id={"any_": [deployment]}),
-            flow_run_filter=FlowRunFilter(expected_start_time={"before_": datetime.now(UTC)}),
+            deployment_filter=only(deployment),
+            flow_run_filter=FlowRunFilter(expected_start_time=past),
             sort=FlowRunSort.EXPECTED_START_TIME_DESC,
             limit=1,
         )
@@ -59,8 +60,8 @@ class Served:
 
     def look(self) -> None:
         """Follow the study's files: its schedule, and its topology."""
-        if topology := self._watch.look():
-            self._announcement = Announcement(topology)
+        if topologies := self._watch.look():
+            self._announcement = Announcement(topologies)
         if (case := self._watch.case) and _terms(case) != self._registered:
             self._register(case)
         if self._announcement and self._announcement.deliver(
@@ -83,7 +84,7 @@ class Served:
         self._registered = _terms(case)
 
     def _deploy(self, flow: Flow[..., None], **when: Any) -> None:
-        self._deployments[flow.name] = self._runner.add_flow(
+        deployment = self._runner.add_flow(
             flow,
             name=self._name,
             parameters=self._parameters,
@@ -91,6 +92,7 @@ class Served:
             entrypoint_type=EntrypointType.MODULE_PATH,
             **when,
         )
+        self._deployments[flow.name] = cast(UUID, deployment)
 
     def _say(self, message: str) -> None:
         get_logger("gridlab").info("%s: %s", self._name, message)

@@ -1,6 +1,7 @@
 """The update of the classifier that a change of topology starts."""
 
 from pathlib import Path
+from typing import Any
 
 from prefect import flow, get_run_logger
 
@@ -9,7 +10,7 @@ from gridlab.flows.pipeline import pipeline
 from gridlab.flows.service.runs import cluster, end_with_the_service, run_name, turn
 from gridlab.service.files import StudyFiles
 from gridlab.service.folders import new_folder
-from gridlab.service.topology import topology_of
+from gridlab.service.topology import topologies_of
 from gridlab.service.watch import Standing, standing
 from gridlab.store.models import Models
 
@@ -28,24 +29,18 @@ def update(
     files = StudyFiles(study, data)
     name = files.wait().name
     models, last = Models(store, name), None
+    options: dict[str, Any] = {"store": store, "data": data, "seed": seed, "device": device}
 
     with turn(store, name, "update"):
         # Runs do not start in the order of their events, and files change during a run.
-        while (found := standing(models, topology_of(case := files.wait()))) is Standing.OUTDATED:
+        while (found := standing(models, topologies_of(case := files.wait()))) is Standing.OUTDATED:
             if case is last:
                 raise RunError("The update ended, yet no live model covers the topology.")
             last, folder = case, new_folder(out, name, "updates")
             try:
                 with cluster(store, device) as runner:
-                    run = pipeline.with_options(task_runner=runner)
-                    run(
-                        study,
-                        store=store,
-                        out=folder,
-                        data=data,
-                        seed=seed,
-                        device=device,
-                        update=True,
+                    pipeline.with_options(task_runner=runner)(
+                        study, out=folder, update=True, **options
                     )
             except InputError:
                 if files.wait() is case:  # or else it met a file that was being written

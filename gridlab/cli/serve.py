@@ -1,6 +1,7 @@
 """`gridlab serve`."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -44,7 +45,7 @@ def serve(
     from gridlab.store.entries import Store
 
     if not os.environ.get("PREFECT_API_URL"):
-        dashboard = Listener(**{"port": 4200} | options.given(host=host, port=port))
+        dashboard = replace(Listener(port=4200), **options.given(host=host, port=port))
     elif host is None and port is None:
         dashboard = None
     else:

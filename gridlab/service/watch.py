@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gridlab.errors import InputError
 from gridlab.service.files import StudyFiles
-from gridlab.service.topology import topology_of
+from gridlab.service.topology import topologies_of
 from gridlab.store.models import Models
 from gridlab.study import LoadedCase
 
@@ -22,10 +22,11 @@ class Standing(StrEnum):
     )
 
 
-def standing(models: Models, topology: str) -> Standing:
-    if (live := models.live()) and live.covers(topology):
+def standing(models: Models, topologies: frozenset[str]) -> Standing:
+    live = models.live()
+    if not (uncovered := [t for t in topologies if not (live and live.covers(t))]):
         return Standing.COVERED
-    if any(version.covers(topology) for version in models.withdrawn()):
+    if any(version.covers(t) for version in models.withdrawn() for t in uncovered):
         return Standing.ROLLED_BACK
     return Standing.OUTDATED
 
@@ -36,12 +37,12 @@ class Watch:
     def __init__(self, files: StudyFiles, store: Path, say: Callable[[str], None]) -> None:
         self._files, self._store, self._say = files, store, say
         self._said = ""
-        self._topology: str | None = None
+        self._topologies: frozenset[str] = frozenset()
         self._asked: object = None
         self.case: LoadedCase | None = None  # as it was last read
 
-    def look(self) -> str | None:
-        """The topology for which an update should start now, if there is one."""
+    def look(self) -> frozenset[str] | None:
+        """The study's topologies, if an update should start for them now."""
         try:
             return self._look()
         except (InputError, OSError) as error:
@@ -49,21 +50,22 @@ class Watch:
             self._note(f"Nothing starts until this is put right: {error}")
             return None
 
-    def _look(self) -> str | None:
+    def _look(self) -> frozenset[str] | None:
         if (case := self._files.look()) is None:
             return None
         if case is not self.case:
             retrains = case.dynamics and case.settings.service.retrain
-            self.case, self._topology = case, topology_of(case) if retrains else None
-        if self._topology is None:
+            self._topologies = topologies_of(case) if retrains else frozenset()
+            self.case = case
+        if not self._topologies:
             self._asked = None
             return None
-        found = standing(Models(self._store, case.name), self._topology)
+        found = standing(Models(self._store, case.name), self._topologies)
         self._note(found)
         # Other settings may pass the gate where these did not.
-        wanted = self._topology, case.settings.tsa, case.settings.dynamics
+        wanted = self._topologies, case.settings.tsa, case.settings.dynamics
         asked, self._asked = self._asked, wanted if found is Standing.OUTDATED else None
-        return self._topology if self._asked and self._asked != asked else None
+        return self._topologies if self._asked and self._asked != asked else None
 
     def _note(self, message: str) -> None:
         if message != self._said:

@@ -45,7 +45,7 @@ class Site:
         for _ in range(4):
             asked.append(self.watch.look())
             self.clock.now += 60
-        return list(filter(None, asked))
+        return [topology for topologies in filter(None, asked) for topology in topologies]
 
 
 @pytest.fixture
@@ -106,6 +106,16 @@ def test_a_rollback_stands_even_after_a_restart_until_the_topology_changes_again
     assert site.said[-1] == Standing.ROLLED_BACK
     changed = site.write("4-5")
     assert site.asked() == [changed]
+
+
+def test_a_study_with_scenarios_needs_their_topologies_and_not_its_own(site):
+    scenario = '[[dynamics.scenarios]]\nname = "works"\nout_of_service = ["4-5"]'
+    both = site.write("4-7", "4-5")
+    site.write("4-7", more=scenario)
+    assert site.asked() == [both]
+    site.learn(both)
+    assert site.asked() == []
+    assert site.said[-1] == Standing.COVERED
 
 
 def test_a_study_can_turn_retraining_off(site):
