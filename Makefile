@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(abspath $(VENV))/bin
-INSTALL = "$(BIN)/python" -m pip install $(PIP_OPTIONS) -c constraints.txt -e
+INSTALL = "$(BIN)/python" -m pip install $(INSTALL_OPTIONS) -c constraints.txt -e
 
 .PHONY: scan install develop test lint
 
