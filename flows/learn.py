@@ -22,17 +22,21 @@ def learn(
 ) -> Results:
     """Run with a `DaskTaskRunner`. `scan` and `faults` are only to be shown in the report."""
     work, versions = Work(plan.lessons[0].part.system, device), []
-    with plan.models.learning():
-        parent = plan.models.live() if plan.update else None
+    with plan.models.learning(waiting=lambda: work.say(f"Another run is training {plan.name}.")):
+        live = plan.models.live()
+        parent = live if plan.update else None
+        if parent and (why := plan.why_not_adapt(parent)):
+            work.say(f"Training anew: {why}.")
+            parent = None
         for lesson in plan.lessons:
             if parent and lesson.is_known_to(parent):
                 continue
             versions += _attempts(Learning(work, plan, lesson, parent))
             if not (parent := versions[-1]).passed:
                 break
-            plan.models.promote(parent)
+            plan.models.promote(parent, in_place_of=live)
+            live = parent
         assert parent
-        live = plan.models.live()
         results = publish_version(
             plan, versions or [parent], work.entries, work.device, scan, faults
         )

@@ -27,10 +27,16 @@ def own_cases(work: Work, plan: LearningPlan, lesson: Lesson, lines: LineRoles) 
     simulated = work.gather(
         f"Simulate faults: {part.name}", simulate_part(part, plan.sweep.integration)
     )
-    frozen = learn_cases.freeze_test_sets.submit(simulated, part.name, part.machines, lines.unseen)
+    frozen = learn_cases.freeze_test_sets.submit(simulated, part, lines.unseen, lesson.by_hour)
     (own,) = work.gather("Freeze the test sets", [frozen])
-    machines = tuple(lesson.inertia_mws)
-    return Topology(name=part.name, fingerprint=lesson.fingerprint, machines=machines, own=own)
+    return Topology(
+        name=part.name,
+        fingerprint=lesson.fingerprint,
+        faults_key=lesson.faults_key,
+        machines=tuple(lesson.inertia_mws),
+        always_running=lesson.always_running,
+        own=own,
+    )
 
 
 class Learning:
@@ -54,9 +60,9 @@ class Learning:
         self._start = self._rival if parent else None
         if parent:
             self._earlier = [Topology.stored(plan.store, t) for t in parent.about["topologies"]]
-            self._lines = LineRoles(**parent.about["lines"]).with_lines(part.lines)
+            self._lines = LineRoles(**parent.about["lines"]).with_lines(lesson.lines)
         else:
-            self._earlier, self._lines = [], LineRoles.of(part.lines, settings.members)
+            self._earlier, self._lines = [], LineRoles.of(lesson.lines, settings.members)
 
     def own_cases(self) -> Topology:
         topology = own_cases(self._work, self._plan, self._lesson, self._lines)
@@ -80,6 +86,7 @@ class Learning:
                 part.system,
                 part,
                 self._lines.unseen,
+                self._lesson.by_hour,
                 plan.dynamics,
                 math.ceil(count / chunks),
                 (plan.seed, attempt, chunk),
@@ -143,5 +150,13 @@ class Learning:
         future = learn.score_on_test_sets.submit(judged, topologies, times, self._start, plan.seed)
         (scored,) = self._work.gather("Score on the test sets", [future])
         return learn.keep_version(
-            plan, topologies, self._lines, self._parent, attempt, candidates, judged, scored
+            plan,
+            topologies,
+            self._lesson.inertia_mws,
+            self._lines,
+            self._parent,
+            attempt,
+            candidates,
+            judged,
+            scored,
         )

@@ -32,7 +32,7 @@ def reproduce_tsa(study: TsaStudy, device: str = "auto") -> Results:
     """Run with a `DaskTaskRunner`. The faults are those of `gridlab tsa`, in the same store."""
     plan = study.learning
     work = Work(plan.lessons[0].part.system, device)
-    lines = LineRoles.of(plan.lessons[0].part.lines, plan.settings.members)
+    lines = LineRoles.of(plan.lessons[0].lines, plan.settings.members)
     topologies = {each.part.name: own_cases(work, plan, each, lines) for each in plan.lessons}
 
     compared = _compare(work, study.design, topologies) if study.comparison else None

@@ -35,7 +35,7 @@ class Work:
         self._on_gpu_worker = device != "cpu" and has_gpu_worker(client)
         self.entries: list[Entry] = []  # every entry that a task returned
         if device == "auto" and self.device == "cpu":
-            self._say("No worker has a GPU, so training runs on the CPU.")
+            self.say("No worker has a GPU, so training runs on the CPU.")
 
     def training(self) -> AbstractContextManager[Any]:
         """Tasks submitted in this block go to a worker with the GPU resource, if there is one."""
@@ -58,13 +58,13 @@ class Work:
         self._progress.show(title, len(futures), len(futures))
         self.entries += entries
         cached = all(entry.seconds is None for entry in entries)
-        self._say(f"{title}: {'cached' if cached else 'done'}.")
+        self.say(f"{title}: {'cached' if cached else 'done'}.")
         return entries
 
     @cached_property
     def _progress(self) -> ProgressArtifact:
         return ProgressArtifact()
 
-    def _say(self, message: str) -> None:
+    def say(self, message: str) -> None:
         progress.info(message)
         get_run_logger().info(message)

@@ -8,7 +8,7 @@ import pandas as pd
 from gridlab.dynamics.settings import DynamicsSettings
 from gridlab.learning import own
 from gridlab.learning.extra import extra_cases
-from gridlab.learning.roles import ROLES
+from gridlab.learning.roles import ROLES, corridors, hour_roles
 from gridlab.store.entries import Entry
 from gridlab.store.files import Tables, from_rows
 from gridlab.store.learning import cases_from_table, cases_to_table, classifier_of
@@ -19,11 +19,14 @@ from gridlab.tasks.stage import stage
 
 @stage(version=1)
 def freeze_test_sets(
-    simulated: Sequence[Entry], target: str, machines: Sequence[str], unseen: Sequence[str]
+    simulated: Sequence[Entry], target: SweepPart, unseen: Sequence[str], by_hour: bool
 ) -> Tables:
+    grid, _, _ = system_from_tables(target.system.tables())
     faults = pd.concat([chunk.frame("faults") for chunk in simulated], ignore_index=True)
     values = np.concatenate([from_rows(c.table("measurements")["values"]) for c in simulated])
-    by_role, tested = own.divided(target, faults, values, machines, unseen)
+    by_role, tested = own.divided(
+        target.name, grid, faults, values, target.machines, unseen, by_hour
+    )
     return {role: cases_to_table(cases) for role, cases in by_role.items()} | {"tested": tested}
 
 
@@ -42,12 +45,17 @@ def simulate_near_boundary(
     system: Entry,
     part: SweepPart,
     unseen: Sequence[str],
+    by_hour: bool,
     settings: DynamicsSettings,
     count: int,
     seed: Sequence[int],
 ) -> Tables:
     grid, dynamics, points = system_from_tables(system.tables())
-    lines = np.flatnonzero(np.isin(grid.branches.name, list(set(part.lines) - set(unseen))))
+    if by_hour:
+        points = points[hour_roles(np.arange(len(points))) == "training"]
+    lines = np.flatnonzero(
+        np.isin(grid.branches.name, part.lines) & ~np.isin(corridors(grid), unseen)
+    )
     solving = {"slack": part.slack, "q_limits": part.q_limits}
     rng = np.random.default_rng(seed)
     cases = extra_cases(grid, dynamics, points, lines, settings, **solving, count=count, rng=rng)

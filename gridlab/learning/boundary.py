@@ -16,6 +16,7 @@ from gridlab.dynamics.simulate import simulate
 from gridlab.dynamics.system import System, initialise
 from gridlab.errors import InputError
 from gridlab.grid.model import Integers
+from gridlab.learning.roles import corridors
 from gridlab.steady.solution import Solution
 from gridlab.tsa.cases import Cases
 
@@ -96,7 +97,7 @@ def _close_in(
         values,
         duration_s,
         label=stable,
-        line=system.grid.branches.name[faults.branch[fault]],
+        line=corridors(system.grid)[faults.branch[fault]],
         margin_low_s=stable_s[fault].clip(min=0) - duration_s,
         margin_high_s=unstable_s[fault] - duration_s,
     )

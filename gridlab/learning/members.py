@@ -14,6 +14,7 @@ from gridlab.tsa.network import Network
 from gridlab.tsa.training import train
 
 REPLAYED = 40_000  # of the earlier topologies' cases, in each epoch of an update
+MOST_REPLAYED_MACHINES = 5_000_000  # cases times machines, which is 1 GB
 MOST_REPEATS = 8  # of a topology that has few
 UPDATE_RATE = 0.4  # of the learning rate
 
@@ -49,7 +50,8 @@ def updated_member(
 ) -> tuple[Network, pd.DataFrame]:
     """Adapted to the last topology, while cases of the others keep it from forgetting them."""
     member, (*earlier, new) = live.with_machines(inertia_mws), topologies
-    rng, left, replayed = np.random.default_rng(seed), REPLAYED, []
+    rng, replayed = np.random.default_rng(seed), []
+    left = min(REPLAYED, MOST_REPLAYED_MACHINES // len(member.machines))
     for done, topology in enumerate(sorted(earlier, key=Topology.labels)):
         cases = _labelled(_without(topology.to_train_on(), left_out))
         repeats = MOST_REPEATS if len(earlier) > 1 else 1

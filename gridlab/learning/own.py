@@ -16,7 +16,7 @@ from gridlab.errors import InputError
 from gridlab.grid.model import Grid
 from gridlab.grid.points import OperatingPoints
 from gridlab.learning.boundary import longest_try_s
-from gridlab.learning.roles import ROLES, fault_roles
+from gridlab.learning.roles import ROLES, corridors, fault_roles
 from gridlab.steady.power_flow import solve
 from gridlab.steady.problem import Slack
 from gridlab.tsa.cases import Cases
@@ -26,20 +26,24 @@ LEAST_OF_A_ROLE = 5
 
 def divided(
     scenario: str,
+    grid: Grid,
     faults: pd.DataFrame,
     values: NDArray[np.float32],
     machines: Sequence[str],
     unseen: Sequence[str],
+    by_hour: bool,
 ) -> tuple[dict[str, Cases], pd.DataFrame]:
     """The stable and unstable cases of a sweep by role, and the table of those in `test`."""
+    line = corridors(grid)[pd.Index(grid.branches.name).get_indexer(faults["line"])]
     cases = Cases.of(
         machines,
         values.reshape(len(faults), INSTANTS, len(machines), len(QUANTITIES)),
         faults["duration_s"],
         label=faults["label"].to_numpy(float, na_value=np.nan),
-        line=faults["line"].to_numpy(str),
+        line=line,
     )
-    role = np.where(np.isnan(cases.label), "", fault_roles(scenario, faults, unseen))
+    role = fault_roles(scenario, faults.assign(line=line), unseen, by_hour)
+    role[np.isnan(cases.label)] = ""
     if min(np.sum(role == name) for name in ROLES if name != "unseen_lines") < LEAST_OF_A_ROLE:
         others = faults.loc[np.isnan(cases.label), "reason"]
         raise InputError(

@@ -1,17 +1,23 @@
 """Training made ready: all that can be refused is refused here, before any fault is simulated."""
 
+import hashlib
+import json
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from gridlab.dynamics.devices import Dynamics
 from gridlab.dynamics.settings import DynamicsSettings
 from gridlab.dynamics.system import inertia_s
 from gridlab.errors import InputError
-from gridlab.learning.roles import LineRoles
+from gridlab.grid.wording import listing
+from gridlab.learning.roles import LEAST_HOURS, LineRoles, corridors
 from gridlab.report import REPORT_FILE
-from gridlab.service.topology import topology_of
+from gridlab.service.topology import terms_of, topology_of
 from gridlab.store.entries import Store
 from gridlab.store.models import Models, Version
 from gridlab.store.results import Results, check_destination
@@ -29,20 +35,26 @@ class Lesson:
 
     part: SweepPart
     fingerprint: str
+    faults_key: str  # stands for its hours or load levels, and the faults at each
+    lines: tuple[str, ...]  # as corridors
+    by_hour: bool  # whether whole hours are held out
     inertia_mws: dict[str, float]  # of the machines that can run
+    always_running: tuple[str, ...]
 
     @property
     def full_name(self) -> str:
-        """For when the model knows the same scenario on another grid."""
-        return f"{self.part.name} {self.fingerprint[:6]}"
+        """For when the model knows a scenario of the same name."""
+        return f"{self.part.name} {_digest(self.fingerprint, self.faults_key)[:6]}"
 
     def is_known_to(self, version: Version) -> bool:
         return any(map(self.is_recorded_in, version.about["topologies"]))
 
     def is_recorded_in(self, topology: dict[str, Any]) -> bool:
         """Two scenarios can share a grid, and differ in how they load it."""
-        named = topology["name"] in (self.part.name, self.full_name)
-        return named and topology["fingerprint"] == self.fingerprint
+        return (topology["fingerprint"], topology["faults_key"]) == (
+            self.fingerprint,
+            self.faults_key,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +66,7 @@ class LearningPlan:
     lessons: tuple[Lesson, ...]
     dynamics: DynamicsSettings
     settings: TsaSettings
+    terms: dict[str, Any]  # what the labels and the answers mean
     update: bool  # whether to start from the live model
     seed: int
     out: Path
@@ -66,6 +79,16 @@ class LearningPlan:
     @property
     def models(self) -> Models:
         return Models(self.store.root, self.name)
+
+    def why_not_adapt(self, live: Version) -> str | None:
+        """What has changed that makes the live model's cases wrong, if anything has."""
+        changed = [name for name, now in self.terms.items() if live.about["terms"][name] != now]
+        changed += [
+            f"the inertia of {machine}"
+            for machine, mws in self.lessons[0].inertia_mws.items()
+            if not math.isclose(live.about["inertia_mws"].get(machine, mws), mws, rel_tol=1e-3)
+        ]
+        return f"{listing(changed)} changed since version {live.number}" if changed else None
 
 
 def check_learning(study: LoadedCase, out: Path) -> None:
@@ -104,14 +127,16 @@ def plan_learning(
     sampled = replace(study, settings=study.settings.model_copy(update={"dynamics": dynamics}))
     # The faults are the same for every seed, and so are the test sets.
     sweep = plan_sweep(sampled, sets, store=store, out=out / "faults", seed=0)
-    LineRoles.of(sweep.parts[0].lines, settings.members)
+    lessons = tuple(_lesson(sampled, *pair) for pair in zip(sets, sweep.parts, strict=True))
+    LineRoles.of(lessons[0].lines, settings.members)
     stated = sweep.provenance["settings"] | {"tsa": asdict(settings)}
     return LearningPlan(
         name=study.name,
         sweep=sweep,
-        lessons=tuple(_lesson(study, *pair) for pair in zip(sets, sweep.parts, strict=True)),
+        lessons=lessons,
         dynamics=dynamics,
         settings=settings,
+        terms=terms_of(study),
         update=update,
         seed=seed,
         out=out.resolve(),
@@ -121,15 +146,34 @@ def plan_learning(
 
 def _lesson(study: LoadedCase, points: PointSet, part: SweepPart) -> Lesson:
     # A year's grid is the study's with what operating it adds; a scenario's has its own outages.
-    case = study if "time" in points.about else replace(study, grid=points.grid)
-    units = points.grid.units
-    can_run = units.name[units.available].tolist()
-    inertia_mws = _inertia_mws(points.dynamics)
+    of_a_year, faults = "time" in points.about, study.settings.dynamics
+    units, inertia_mws = points.grid.units, _inertia_mws(points.dynamics)
+    machines = np.isin(units.name, part.machines)
+    lines = sorted(set(corridors(points.grid)[points.lines].tolist()))
+    totals_mw = [round(float(mw), 1) for mw in points.points.load_mw.sum(axis=1)]
+    stated = [
+        (s.generation_level, s.balancing_unit)
+        for s in faults.scenarios
+        if s.name == points.name and s.balancing_unit
+    ]
     return Lesson(
         part=part,
-        fingerprint=topology_of(case),
-        inertia_mws={name: inertia_mws[name] for name in part.machines if name in can_run},
+        fingerprint=topology_of(study if of_a_year else replace(study, grid=points.grid)),
+        faults_key=_digest(
+            totals_mw, stated, lines, faults.positions, faults.durations_s, faults.sample
+        ),
+        lines=tuple(lines),
+        by_hour=of_a_year and len(points.points) >= LEAST_HOURS,
+        inertia_mws={
+            name: inertia_mws[name] for name in units.name[machines & units.available].tolist()
+        },
+        always_running=tuple(units.name[machines & points.points.unit_online.all(axis=0)].tolist()),
     )
+
+
+def _digest(*values: object) -> str:
+    """Unlike a key of the store, it stays the same in a later release."""
+    return hashlib.sha256(json.dumps(values).encode()).hexdigest()[:16]
 
 
 def _inertia_mws(dynamics: Dynamics) -> dict[str, float]:

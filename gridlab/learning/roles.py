@@ -12,13 +12,14 @@ import numpy as np
 import pandas as pd
 
 from gridlab.errors import InputError
-from gridlab.grid.model import Texts
+from gridlab.grid.model import Grid, Integers, Texts
 
 ROLES = ("training", "validation", "test", "unseen_lines")
 UNSEEN_SHARE = 0.2  # of the lines
 TEST_SHARE, VALIDATION_SHARE = 0.2, 0.2  # of the faults on the others
 LEAST_FOLDS = 4  # so that no member leaves out more than a quarter of the lines
 LEAST_LINES = 3
+LEAST_HOURS = 20  # for whole hours to be held out
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,12 +52,33 @@ class LineRoles:
         return replace(self, folds=folds)
 
 
-def fault_roles(scenario: str, faults: pd.DataFrame, unseen: Sequence[str]) -> Texts:
-    """One of `ROLES` for each row of a sweep's table."""
-    what = faults[["point", "line", "position", "kind", "duration_s"]].itertuples(index=False)
-    lot = np.array([_lot(" ".join(map(str, (scenario, *fault)))) for fault in what])
-    held_out = [faults["line"].isin(unseen), lot < TEST_SHARE, lot < TEST_SHARE + VALIDATION_SHARE]
-    return np.select(held_out, ["unseen_lines", "test", "validation"], "training")
+def corridors(grid: Grid) -> Texts:
+    """Each branch by the buses at its ends, which is what a line is called here.
+
+    Parallel circuits then share a role, and a line keeps its role when it is renamed.
+    """
+    ends = grid.buses.number[[grid.branches.from_bus, grid.branches.to_bus]]
+    return np.array([f"{low}-{high}" for low, high in np.sort(ends, axis=0).T])
+
+
+def hour_roles(point: Integers) -> Texts:
+    """The representative hours take turns, in order of time."""
+    return np.array(["training", "test", "training", "validation", "training"])[point % 5]
+
+
+def fault_roles(scenario: str, faults: pd.DataFrame, unseen: Sequence[str], by_hour: bool) -> Texts:
+    """One of `ROLES` for each row of a sweep's table, whose lines are corridors.
+
+    A year's faults go `by_hour`, since the classifier will meet hours that it has not seen.
+    """
+    if by_hour:
+        roles = hour_roles(faults["point"].to_numpy())
+    else:
+        what = faults[["point", "line", "position", "kind", "duration_s"]].itertuples(index=False)
+        lot = np.array([_lot(" ".join(map(str, (scenario, *fault)))) for fault in what])
+        held_out = [lot < TEST_SHARE, lot < TEST_SHARE + VALIDATION_SHARE]
+        roles = np.select(held_out, ["test", "validation"], "training")
+    return np.where(faults["line"].isin(unseen), "unseen_lines", roles)
 
 
 def _lot(name: str) -> float:

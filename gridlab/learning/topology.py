@@ -16,7 +16,9 @@ from gridlab.tsa.cases import Cases
 class Topology:
     name: str  # of the scenario
     fingerprint: str
+    faults_key: str
     machines: tuple[str, ...]  # that can run
+    always_running: tuple[str, ...]
     own: Entry  # the study's own faults, with a table for each role
     extra: tuple[Entry, ...] = ()  # each with a table "extra", which is only for training
     rationed: bool = False  # whether most of its labels were hidden
@@ -47,7 +49,9 @@ class Topology:
         return cls(
             name=record["name"],
             fingerprint=record["fingerprint"],
+            faults_key=record["faults_key"],
             machines=tuple(record["machines"]),
+            always_running=tuple(record["always_running"]),
             own=entry_at(store, record["own"]),
             extra=tuple(entry_at(store, place) for place in record["extra"]),
             rationed=record["rationed"],

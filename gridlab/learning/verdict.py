@@ -11,7 +11,7 @@ from gridlab.tsa.calibration import calibrated
 from gridlab.tsa.cases import Cases
 from gridlab.tsa.classifier import Classifier
 from gridlab.tsa.ensemble import Ensemble
-from gridlab.tsa.gate import Check, checks_on
+from gridlab.tsa.gate import LEAST_CASES, LEAST_UNSTABLE, checks_on, enough
 from gridlab.tsa.settings import TsaSettings
 from gridlab.tsa.thresholds import least_cases
 
@@ -46,12 +46,14 @@ def judge(
         for check in checks_on(topology.name, cases, classifier, live, settings)
     ]
     unstable = [int(np.sum(cases.label == 0)) for cases in calibration]
-    # With labels rationed, the earlier topologies have to speak for the new one.
-    found = min((sum(unstable) if topologies[-1].rationed else unstable[-1]) / needed, 1.0)
-    enough = f"share of the {needed:,} unstable cases that calibration needs"
-    checks.append(
-        Check(topology=topologies[-1].name, check=enough, value=found, limit=1.0, passed=found == 1)
-    )
+    new, cases = topologies[-1], validation[-1]
+    # With labels rationed, the earlier topologies have to speak for the new one's thresholds.
+    to_calibrate = sum(unstable) if new.rationed else unstable[-1]
+    checks.append(enough(new.name, "unstable cases that calibration needs", to_calibrate, needed))
+    checks.append(enough(new.name, "cases that the gate needs", len(cases), LEAST_CASES))
+    if new.rationed:
+        found = int(np.sum(cases.label == 0))
+        checks.append(enough(new.name, "unstable cases that the gate needs", found, LEAST_UNSTABLE))
     return classifier, {
         "passed": all(check.passed for check in checks),
         "method": method,
@@ -60,8 +62,7 @@ def judge(
         "calibration": {
             "unstable_cases": sum(unstable),
             "lines": len({line for cases in calibration for line in cases.line.tolist()}),
-            "complete": asdict(classifier.complete),
-            "with_gaps": asdict(classifier.with_gaps),
+            "thresholds": {way: asdict(pair) for way, pair in classifier.thresholds.items()},
         },
     }
 
@@ -86,8 +87,8 @@ def _to_calibrate_on(topology: Topology, ensemble: Ensemble, needed: int) -> Cas
         return cases[np.isfinite(cases.label) & np.isin(cases.line, left_out)]
 
     own = usable(topology.cases("training"))
-    enough = topology.rationed or np.sum(own.label == 0) >= needed
-    return own if enough else usable(topology.to_train_on())
+    sufficient = topology.rationed or np.sum(own.label == 0) >= needed
+    return own if sufficient else usable(topology.to_train_on())
 
 
 def _thinned(cases: Cases, topologies: int) -> Cases:

@@ -21,6 +21,7 @@ from gridlab.store.results import Results
 def keep_version(
     plan: LearningPlan,
     topologies: Sequence[Topology],
+    inertia_mws: dict[str, float],
     lines: LineRoles,
     parent: Version | None,
     attempt: int,
@@ -39,25 +40,28 @@ def keep_version(
     ]
     history = plan.store.keep("history", {"history": pd.concat(histories, ignore_index=True)})
     data = [entry for topology in topologies for entry in (topology.own, *topology.extra)]
+    files = files_from_table(judged.table("classifier"))
     about = {
         "network": parent.about["network"] if parent else plan.settings.network,
         "method": gate["method"],
         "adapted_from": parent.number if parent else None,
         "seed": plan.seed,
         "settings": asdict(plan.settings),
+        "terms": plan.terms,
+        "inertia_mws": (parent.about["inertia_mws"] if parent else {}) | inertia_mws,
         "lines": asdict(lines),
         "topologies": [
             topology.record() | found
             for topology, found in zip(topologies, scores["topologies"], strict=True)
         ],
-        "margin": scores["margin"],
+        "margin": scores["margin"] | {"topology": topologies[-1].name},
         "calibration": gate.pop("calibration"),
         "gate": gate | {"attempts": attempt},
         "scored": place_of(scored),
         "history": place_of(history),
         "entries": [place_of(entry) for entry in (*data, scored, history)],
     }
-    return plan.models.add(files_from_table(judged.table("classifier")), about)
+    return plan.models.add(files, about)
 
 
 def publish_version(
@@ -77,7 +81,7 @@ def publish_version(
         "feature_space.parquet": scored.frame("feature_space"),
         "predictions.parquet": scored.frame("predictions"),
     }
-    shown = ("name", "fingerprint", "labels", "test", "unseen_lines")
+    shown = ("name", "fingerprint", "faults_key", "labels", "test", "unseen_lines")
     topologies = [{key: known[key] for key in shown} for known in about["topologies"]]
     this = next(filter(plan.lessons[-1].is_recorded_in, topologies), topologies[-1])
     found: dict[str, Any] = {

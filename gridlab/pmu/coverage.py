@@ -21,7 +21,7 @@ class Coverage:
     version: int
     covers_topology: bool
     renamed: frozenset[str]  # a topology's fingerprint leaves names out
-    always_ran: frozenset[str]  # in training
+    always_ran: frozenset[str]  # in training, on this topology
     fleet: Fleet  # the machines that can run
 
     @classmethod
@@ -50,7 +50,9 @@ class Coverage:
             version=version.number,
             covers_topology=bool(alike),
             renamed=frozenset(trained - plant_of.keys()),
-            always_ran=frozenset(names[familiar.always_running.numpy()].tolist()),
+            always_ran=frozenset(
+                name for name in trained if all(name in known["always_running"] for known in alike)
+            ),
             fleet=fleet,
         )
 

@@ -10,16 +10,16 @@ Each is written elsewhere and renamed into place, so a reader needs no lock.
 import hashlib
 import json
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
-from gridlab.errors import InputError
+from gridlab.errors import InputError, RunError
 from gridlab.store.files import FORMAT, is_whole, writing_in
 
 if TYPE_CHECKING:
@@ -92,7 +92,8 @@ class Models:
         with self._writing() as draft:
             earlier = self.versions()
             for version in earlier:
-                same = all(stated[key] == version.about[key] for key in ("files", "topologies"))
+                compared = ("files", "topologies", *["gate"] * (not version.passed))
+                same = all(stated[key] == version.about[key] for key in compared)
                 if same and version.passed == stated["gate"]["passed"] and version.is_whole():
                     return version
             number = earlier[-1].number + 1 if earlier else 1
@@ -103,8 +104,14 @@ class Models:
             draft.rename(self.folder / f"v{number:04}")
         return self.version(number)
 
-    def promote(self, version: Version) -> None:
+    def promote(self, version: Version, *, in_place_of: Version | None = None) -> None:
+        """`in_place_of` was live as training began. A rollback since then is not undone."""
         with self._writing() as draft:
+            if in_place_of and self.live() != in_place_of:
+                raise RunError(
+                    f"Version {in_place_of.number} of {self.study} was rolled back during "
+                    f"training, so version {version.number} is stored but not live."
+                )
             state = self._state()
             self._make_live(draft, version, state["promoted"], state["withdrawn"])
 
@@ -122,9 +129,17 @@ class Models:
             self._make_live(draft, version, promoted[:kept], state["withdrawn"] + promoted[kept:])
         return version
 
-    def learning(self) -> FileLock:
+    @contextmanager
+    def learning(self, waiting: Callable[[], None]) -> Iterator[None]:
         """Held by a run from when it reads the live model until it has replaced it."""
-        return FileLock(self.folder / "learning.lock")
+        lock = FileLock(self.folder / "learning.lock")
+        try:
+            held = lock.acquire(blocking=False)
+        except Timeout:
+            waiting()
+            held = lock.acquire()
+        with held:
+            yield
 
     def _make_live(
         self, draft: Path, version: Version, promoted: list[int], withdrawn: list[int]

@@ -8,7 +8,7 @@ from gridlab.reduction.runtime import torch_threads
 from gridlab.tsa.cases import Cases
 from gridlab.tsa.classifier import Classifier
 from gridlab.tsa.ensemble import Ensemble
-from gridlab.tsa.gaps import MOST_LOST
+from gridlab.tsa.losses import imitated
 from gridlab.tsa.novelty import Familiar
 from gridlab.tsa.settings import TsaSettings
 from gridlab.tsa.thresholds import Thresholds, calibrate
@@ -39,10 +39,12 @@ def calibrated(
 
     with torch_threads(1):
         familiar = Familiar.of(ensemble.members[0], trained_on, rng)
-    return Classifier(
-        ensemble=ensemble,
-        familiar=familiar,
-        complete=thresholds(cases),
-        with_gaps=thresholds(cases.with_missing(MOST_LOST, rng)),
-        longest_s=longest_s,
-    )
+    by_way: dict[str, Thresholds] = {}
+    for way, recorded in imitated(cases, rng):
+        found = [thresholds(recorded), *filter(None, [by_way.get(way)])]
+        above, below = zip(*(pair.limits() for pair in found), strict=True)
+        by_way[way] = Thresholds(
+            stable_above=found[np.argmax(above)].stable_above,
+            unstable_below=found[np.argmin(below)].unstable_below,
+        )
+    return Classifier(ensemble=ensemble, familiar=familiar, thresholds=by_way, longest_s=longest_s)

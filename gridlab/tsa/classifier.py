@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -18,6 +18,7 @@ from gridlab.tsa.cases import Cases
 from gridlab.tsa.description import describe
 from gridlab.tsa.ensemble import NETWORKS, Ensemble
 from gridlab.tsa.gaps import MOST_LOST
+from gridlab.tsa.losses import WAYS, Losses
 from gridlab.tsa.machine_set import MachineSet
 from gridlab.tsa.novelty import Familiar
 from gridlab.tsa.scores import STABLE, UNCERTAIN, UNSTABLE
@@ -33,8 +34,7 @@ _FEW_CASES = 32  # up to this many, NumPy is quicker than torch
 class Classifier:
     ensemble: Ensemble
     familiar: Familiar
-    complete: Thresholds  # for cases with every value
-    with_gaps: Thresholds
+    thresholds: Mapping[str, Thresholds]  # for each of the WAYS of losing measurements
     longest_s: float  # no longer fault was tried, so a margin stops at this clearing time
 
     @property
@@ -53,34 +53,28 @@ class Classifier:
         Where the input is unfamiliar or too incomplete, there is no probability or margin either.
         """
         cases = cases.on(self.machines)
+        if (infinite := np.isinf(cases.values)).any():
+            cases = replace(cases, values=np.where(infinite, np.float32(np.nan), cases.values))
         log_odds, margin_s, strange = self._run(cases)
-        known = np.isfinite(cases.values)
-        expected = (
+        losses = Losses.of(
+            cases,
             self.familiar.always_running.numpy()
             if running is None
-            else np.array([name in running for name in self.machines])
+            else np.array([name in running for name in self.machines]),
         )
-        counted = known.any(axis=(1, 3)) | expected
-        lost = 1 - known.sum(axis=(1, 2, 3)) / np.maximum(50 * counted.sum(axis=1), 1)
-        unwatched = counted & ~known[:, 6:, :, 0:3:2].any(axis=(1, 3))  # no motion after clearing
 
         answer, reason = np.full((2, len(cases)), UNCERTAIN, dtype=object)
         reason[:] = "too near the boundary"
-        for thresholds, rows in ((self.complete, lost == 0), (self.with_gaps, lost > 0)):
-            if thresholds.stable_above is not None:
-                answer[rows & (log_odds > thresholds.stable_above)] = STABLE
-            if thresholds.unstable_below is not None:
-                answer[rows & (log_odds < thresholds.unstable_below)] = UNSTABLE
+        above, below = self._limits
+        answer[log_odds > np.where(losses.ways, above, -np.inf).max(axis=1)] = STABLE
+        answer[log_odds < np.where(losses.ways, below, np.inf).min(axis=1)] = UNSTABLE
 
         refused = dict.fromkeys(np.flatnonzero(strange).tolist(), _STRANGE)
         refused |= self.familiar.out_of_range(cases)
-        for row in np.flatnonzero(unwatched.any(axis=1) & (answer != UNSTABLE)):
-            machine = self.machines[unwatched[row].argmax()]
-            refused[row] = f"{machine} has no angle or frequency after clearing"
-        for row in np.flatnonzero(lost > MOST_LOST):
-            refused[row] = (
-                f"{lost[row]:.0%} of the values are missing; the limit is {MOST_LOST:.0%}"
-            )
+        refused |= {row: why for row, why in losses.uncalibrated.items() if answer[row] != UNSTABLE}
+        for row in np.flatnonzero(losses.share > MOST_LOST):
+            lost = losses.share[row]
+            refused[row] = f"{lost:.0%} of the values are missing; the limit is {MOST_LOST:.0%}"
         for row, why in refused.items():
             answer[row], reason[row], log_odds[row], margin_s[row] = UNCERTAIN, why, np.nan, np.nan
         reason[answer != UNCERTAIN] = None
@@ -110,6 +104,11 @@ class Classifier:
         return np.concatenate(found, axis=1, dtype=float)
 
     @cached_property
+    def _limits(self) -> NDArray[np.float64]:
+        """The log odds to pass for stable, and for unstable, by way."""
+        return np.transpose([self.thresholds[way].limits() for way in WAYS])
+
+    @cached_property
     def _stacked(self) -> StackedMachineSets:
         return StackedMachineSets(self.ensemble.members)
 
@@ -121,8 +120,7 @@ class Classifier:
             "network": self.ensemble.members[0].name,
             "inertia_mws": self.inertia_mws,
             "left_out": self.ensemble.left_out,
-            "complete": asdict(self.complete),
-            "with_gaps": asdict(self.with_gaps),
+            "thresholds": {way: asdict(pair) for way, pair in self.thresholds.items()},
             "longest_s": self.longest_s,
         }
         separate = {name: value.contiguous().clone() for name, value in tensors.items()}
@@ -145,7 +143,6 @@ class Classifier:
         return cls(
             ensemble=Ensemble(members, left_out),
             familiar=Familiar(**groups["familiar"]),
-            complete=Thresholds(**settings["complete"]),
-            with_gaps=Thresholds(**settings["with_gaps"]),
+            thresholds={way: Thresholds(**pair) for way, pair in settings["thresholds"].items()},
             longest_s=settings["longest_s"],
         )

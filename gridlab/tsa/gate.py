@@ -13,6 +13,7 @@ from gridlab.tsa.scores import score_answers
 from gridlab.tsa.settings import TsaSettings
 
 MOST_UNCERTAIN = 0.5
+LEAST_CASES, LEAST_UNSTABLE = 20, 10  # to validate on; the latter if labels are rationed
 _CHANCE = 0.01  # that sampling alone fails a sound model on one check
 _DEVIATIONS = 2.33  # the same, on one side of a normal distribution
 
@@ -24,6 +25,11 @@ class Check:
     value: float  # a fraction, as is the limit
     limit: float
     passed: bool
+
+
+def enough(topology: str, what: str, found: int, needed: int) -> Check:
+    check, share = f"share of the {needed:,} {what}", min(found / needed, 1.0)
+    return Check(topology=topology, check=check, value=share, limit=1.0, passed=found >= needed)
 
 
 def checks_on(

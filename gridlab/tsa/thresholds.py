@@ -17,6 +17,10 @@ class Thresholds:
     stable_above: float | None
     unstable_below: float | None
 
+    def limits(self) -> tuple[float, float]:
+        above, below = self.stable_above, self.unstable_below
+        return math.inf if above is None else above, -math.inf if below is None else below
+
 
 def least_cases(rate: float) -> int:
     """How many cases it takes before the next is this unlikely to outscore them all."""

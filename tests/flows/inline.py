@@ -38,7 +38,7 @@ def inline():
             work.Work,
             __init__=two_cpu_workers,
             training=lambda _: nullcontext(),
-            _say=lambda _, message: work.progress.info(message),
+            say=lambda _, message: work.progress.info(message),
         ),
     ):
         yield

@@ -10,8 +10,10 @@ import pytest
 
 from gridlab.learning import members
 from gridlab.learning.topology import Topology
+from gridlab.service.topology import topology_of
 from gridlab.store.entries import Store
 from gridlab.store.models import Models
+from gridlab.study import load_case
 from tests.command import assert_refused
 from tests.service.three_machines import DYR, edited, write_study
 
@@ -20,7 +22,7 @@ SETTINGS = """
 [dynamics]
 horizon_s = 2
 kinds = ["three_phase"]
-load_levels = [0.9, 0.95, 1.0]
+load_levels = [0.9, 0.925, 0.95, 0.975, 1.0]
 durations_s = [0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4]
 [tsa]
 members = 2
@@ -85,6 +87,9 @@ def test_the_scores_are_those_of_cases_kept_out_of_training(first_model):
 
 def test_nothing_is_trained_twice(scanner, trained):
     for command in ("train", "update"):
+        if command == "update":  # nor under another name
+            with (trained / "ring" / "study.toml").open("a") as study:
+                study.write('[[dynamics.scenarios]]\nname = "peak"')
         with patch.object(members, "train", side_effect=AssertionError):
             assert tsa(scanner, trained, command).code == 0
         assert [version.number for version in models(trained).versions()] == [1]
@@ -108,12 +113,30 @@ def test_an_update_tries_both_methods_and_keeps_the_earlier_topology(scanner, tr
 
 def test_a_machine_can_leave_with_few_labels(scanner, trained):
     take_out(trained, "G2:2")
-    outcome = tsa(scanner, trained, "update", "--label-share", "0.4")
+    outcome = tsa(scanner, trained, "update", "--label-share", "0.5")
     assert outcome.code == 0, outcome.err
     old, new = models(trained).live().about["topologies"]
     assert set(old["machines"]) - set(new["machines"]) == {"G2:2"}
     faults = pd.read_parquet(trained / "out" / "faults" / "faults.parquet")
-    assert new["labels"] == int(0.4 * faults["label"].count())
+    assert new["labels"] == int(0.5 * faults["label"].count())
+
+
+def test_a_few_labels_are_not_enough_to_go_live(scanner, trained):
+    take_out(trained, "4-5")
+    outcome = tsa(scanner, trained, "update", "--label-share", "0.02")
+    assert outcome.code == 1
+    assert "20 cases that the gate needs" in outcome.err
+    assert models(trained).live().number == 1
+
+
+def test_a_model_does_not_cover_faults_of_another_kind(scanner, trained):
+    study = trained / "ring" / "study.toml"
+    study.write_text(edited(study.read_text(), "horizon_s = 2", "horizon_s = 1.5"))
+    assert not models(trained).live().covers(topology_of(load_case(study)))
+    outcome = tsa(scanner, trained, "update")
+    assert "Training anew: dynamics.horizon_s changed since version 1" in outcome.err
+    assert len(models(trained).live().about["topologies"]) == 1
+    assert models(trained).live().covers(topology_of(load_case(study)))
 
 
 def test_a_worse_model_is_not_promoted(scanner, trained):

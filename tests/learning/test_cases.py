@@ -11,7 +11,7 @@ from gridlab.errors import InputError
 from gridlab.learning.boundary import boundary_cases
 from gridlab.learning.nearby import nearby_points, similar_grid
 from gridlab.learning.rationing import rationed
-from gridlab.learning.roles import ROLES, LineRoles, fault_roles
+from gridlab.learning.roles import ROLES, LineRoles, corridors, fault_roles
 from gridlab.store.learning import cases_from_table, cases_to_table
 from gridlab.studies.points import load_levels
 from gridlab.study import load_case
@@ -49,11 +49,21 @@ def test_a_fault_has_its_role_whatever_else_is_in_the_sweep():
     columns = {"point": range(9), "line": LINES, "position": [0.5], "kind": ["three_phase"]}
     columns["duration_s"] = np.arange(10) / 10
     faults = pd.MultiIndex.from_product(columns.values(), names=list(columns)).to_frame(index=False)
-    roles = fault_roles("S0", faults, LINES[:6])
-    assert np.array_equal(fault_roles("S0", faults[::-7], LINES[:6]), roles[::-7])
+    roles = fault_roles("S0", faults, LINES[:6], False)
+    assert np.array_equal(fault_roles("S0", faults[::-7], LINES[:6], False), roles[::-7])
     assert np.array_equal(roles == "unseen_lines", faults["line"].isin(LINES[:6]))
     shares = [np.mean(roles == role) for role in ROLES]
     assert shares == pytest.approx([0.48, 0.16, 0.16, 0.2], abs=0.03)
+    by_hour = faults.assign(role=fault_roles("hours", faults, [], True)).groupby("point")["role"]
+    assert (by_hour.nunique() == 1).all()
+    assert set(by_hour.first()) == {"training", "validation", "test"}
+
+
+def test_parallel_circuits_are_one_line_whatever_they_are_called(s0):
+    branches = s0.grid.branches
+    turned = replace(branches, from_bus=branches.to_bus, to_bus=branches.from_bus)
+    renamed = replace(s0.grid, branches=replace(turned, name=np.char.add("L", branches.name)))
+    assert corridors(renamed)[s0.lines].tolist() == branches.name[s0.lines].tolist()
 
 
 def test_a_nearby_point_balances_and_is_none_of_the_studys(s0):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from gridlab.errors import InputError
+from gridlab.errors import InputError, RunError
 from gridlab.store.models import Models
 
 
@@ -40,6 +40,15 @@ def test_rolling_back_goes_through_the_versions_that_were_live(models):
         models.roll_back()
     assert models.roll_back(3) == models.live()
     assert [version.number for version in models.withdrawn()] == [1, 2]
+
+
+def test_a_rollback_during_training_stands(models):
+    for fingerprint in "ab":
+        models.promote(parent := add(models, fingerprint))
+    models.roll_back()
+    with pytest.raises(RunError, match="rolled back during training"):
+        models.promote(add(models, "c"), in_place_of=parent)
+    assert models.live().number == 1
 
 
 def test_a_damaged_or_newer_version_is_refused(models):

@@ -79,10 +79,11 @@ def classifier(network="machine-set", count=3_000, epochs=5):
     return trained(study(), cases, TsaSettings(network=network, members=2, epochs=epochs, **rates))
 
 
-def stored(store, case, model, *, passed=True, accuracy=0.9):
+def stored(store, case, model, *, passed=True, accuracy=0.9, sometimes_off=()):
     """A new version for the study as it is, made live if it passed."""
     scores = {"cases": 100, "accuracy": accuracy, "miss_rate": 0.02, "false_alarm_rate": None}
     topology = {"name": "base", "fingerprint": topology_of(case), "machines": model.machines}
+    topology["always_running"] = [name for name in model.machines if name not in sometimes_off]
     about = {
         "network": model.ensemble.members[0].name,
         "method": "supervised",

@@ -83,6 +83,29 @@ def test_three_answers_keep_to_the_miss_rate(classifier, missing):
     assert (said.loc[said["answer"] == "unstable", "margin_s"] <= 0).all()
 
 
+@pytest.mark.parametrize(
+    "lost",
+    [
+        *(np.s_[..., quantity] for quantity in range(5)),
+        np.s_[..., [0, 3]],
+        np.s_[:, 8:],
+        np.s_[:, :, 0, 1:],
+        np.s_[:, :9, 0],
+    ],
+)
+def test_no_way_of_losing_measurements_hides_instability(classifier, lost):
+    cases = swings(3000, seed=2)
+    cases.values[lost] = np.nan
+    rates = score_answers(cases.label, classifier.assess(cases)["answer"])
+    assert rates["miss_rate"] <= SETTINGS.miss_rate
+
+
+def test_an_infinite_value_is_a_missing_one(classifier):
+    infinite, missing = swings(100, seed=2), swings(100, seed=2)
+    infinite.values[:, 0, 0, 0], missing.values[:, 0, 0, 0] = np.inf, np.nan
+    assert classifier.assess(infinite).equals(classifier.assess(missing))
+
+
 def assert_no_answer(said, words):
     assert (said["answer"] == "uncertain").all()
     assert said["reason"].str.contains(words).all()

@@ -1,0 +1,71 @@
+"""The ways of losing measurements that a classifier is calibrated for, and which a case shows.
+
+A threshold found with scattered gaps does not hold when a whole channel is gone, so each way has
+thresholds of its own. A loss that is none of them can hide an instability.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gridlab.tsa.cases import QUANTITIES, Cases
+from gridlab.tsa.gaps import MOST_LOST
+
+WAYS = ("complete", "scattered", *(f"without {quantity}" for quantity in QUANTITIES))
+
+_CLEARED = 6  # the first instant after the fault
+_MOST_OF_A_PART = 0.75  # that gaps at random take of one machine's values, or of one instant's
+
+
+def imitated(cases: Cases, rng: np.random.Generator) -> Iterator[tuple[str, Cases]]:
+    """The cases at the worst of each way. A quantity is lost on all machines, and then on some."""
+    yield WAYS[0], cases
+    yield WAYS[1], cases.with_missing(MOST_LOST, rng)
+    gappy = cases.with_missing(MOST_LOST / 2, rng)
+    for quantity, way in enumerate(WAYS[2:]):
+        for share in (1.0, 0.3):
+            lost = rng.random((len(cases), 1, len(cases.machines), 1)) < share
+            lost = lost & (np.arange(len(QUANTITIES)) == quantity)
+            yield way, replace(gappy, values=np.where(lost, np.float32(np.nan), gappy.values))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Losses:
+    share: NDArray[np.float64]  # of each case's values
+    ways: NDArray[np.bool_]  # by case and way; a case can show several
+    uncalibrated: dict[int, str]  # what is lost, for each case that shows a loss of another kind
+
+    @classmethod
+    def of(cls, cases: Cases, running: NDArray[np.bool_]) -> Self:
+        """A machine with no values is taken as offline, unless it is known to be `running`."""
+        lost = np.isnan(cases.values)
+        counted = running | ~lost.all(axis=(1, 3))
+        lost &= counted[:, None, :, None]
+        ways = np.zeros((len(cases), len(WAYS)), dtype=bool)
+        ways[:, 0] = True
+        if not lost.any():
+            return cls(share=np.zeros(len(cases)), ways=ways, uncalibrated={})
+
+        instants, values = lost.shape[1], len(QUANTITIES) * counted.sum(axis=1).clip(min=1)
+        share = lost.sum(axis=(1, 2, 3)) / (instants * values)
+        absent = lost.sum(axis=1) >= instants - 1  # by case, machine and quantity
+        ways[:, 1], ways[:, 2:] = share > 0, absent.any(axis=1)
+
+        blank = lost[:, _CLEARED:].sum(axis=(2, 3)) > _MOST_OF_A_PART * values[:, None]
+        why = "an instant after clearing has too few values"
+        uncalibrated = dict.fromkeys(np.flatnonzero(blank.any(axis=1)).tolist(), why)
+        for machines, lack in (
+            (lost.mean(axis=(1, 3)) > _MOST_OF_A_PART, "lacks most of its values"),
+            (lost.all(axis=3).sum(axis=1) > 1, "has no values at two instants or more"),
+            (absent.sum(axis=2) > 1, "lacks more than one quantity"),
+            (
+                lost[:, _CLEARED:, :, 0:3:2].all(axis=(1, 3)),
+                "has no angle or frequency after clearing",
+            ),
+        ):
+            for row in np.flatnonzero(machines.any(axis=1)).tolist():
+                uncalibrated[row] = f"{cases.machines[machines[row].argmax()]} {lack}"
+        return cls(share=share, ways=ways, uncalibrated=uncalibrated)
