@@ -29,9 +29,8 @@ def readiness(source: Source) -> str:
     study = None if source.is_for_faults_only else add_year(source, case)
     grid = case.grid if case else None
     if study:
-        grid = (
-            _attempt(source, partial(prepare, study.grid, study.series, settings.operation)) or grid
-        )
+        preparing = partial(prepare, study.grid, study.series, settings.operation)
+        grid = _attempt(source, preparing) or grid
     for step in _settings_checks(settings, grid, study):
         _attempt(source, step)
     problems.refuse()
@@ -41,7 +40,7 @@ def readiness(source: Source) -> str:
 
 
 def _attempt(source: Source, step: Callable[[], R]) -> R | None:
-    """Its faults are the settings'."""
+    """Its faults are listed under the study file's name."""
     return source.problems.attempt(found_in(source.label)(step))
 
 
