@@ -2,28 +2,34 @@
 
     python benchmarks/tsa_recordings.py [STUDY] [--store DIR] [--faults N] [--json]
 
-It takes the live model of a study that has load levels and no year, and new random faults. Each is
-recorded at a random phase, with the noise that tsa_cases.py states. "Opposite" is stable for
-unstable or the converse. The machine that loses step is the one that ends furthest ahead.
+The study has load levels and no year. Its model is the live one in --store, or else a small one
+trained here. New random faults are recorded at a random phase, with the noise that tsa_cases.py
+states. "Opposite" is stable for unstable or the converse. The machine that loses step is the one
+that ends furthest ahead.
 """
 
 import argparse
 import json
 import time
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
-from tsa_cases import Simulated, recorded
+from tsa_cases import Simulated, recorded, trained
 
 from gridlab.assessment import Assessor
 from gridlab.dynamics.results import Trajectory
 from gridlab.errors import InputError
+from gridlab.service.topology import topology_of
+from gridlab.store.models import Models
 from gridlab.study import load_case
 from gridlab.tsa.explain import attribute
+from gridlab.tsa.settings import TsaSettings
 
+TRAINING_FAULTS, EPOCHS = 20_000, 6
 PMUS: dict[str, dict[str, Any]] = {
     "30 a second": {"rate_hz": 30},
     "60 a second": {"rate_hz": 60},
@@ -75,21 +81,32 @@ def explanations(assessor: Assessor, faults: Simulated) -> dict[str, float]:
     }
 
 
+def train_small_model(name: str, store: Path) -> None:
+    study = load_case(name)
+    cases = Simulated.draw(study, TRAINING_FAULTS, np.random.default_rng(0)).cases
+    model = trained(study, cases, TsaSettings(epochs=EPOCHS))
+    known = {"machines": model.machines, "always_running": model.machines}
+    about = {"gate": {"passed": True}, "topologies": [known | {"fingerprint": topology_of(study)}]}
+    models = Models(store, study.name)
+    models.promote(models.add(model.to_files(), about))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("study", nargs="?", default="ieee39-paper")
-    parser.add_argument("--store", type=Path, default=Path(".gridlab"), metavar="DIR")
-    parser.add_argument("--faults", type=int, default=600, metavar="N", help="to draw")
+    parser.add_argument("--store", type=Path, metavar="DIR")
+    parser.add_argument("--faults", type=int, default=500, metavar="N", help="to draw")
     parser.add_argument("--json", action="store_true", help="print JSON and nothing else")
     options = parser.parse_args()
-    try:
-        assessor = Assessor(options.study, store=options.store)
-    except InputError as error:
-        parser.error(str(error))
-
-    with threadpool_limits(1):
+    with threadpool_limits(1), TemporaryDirectory() as scratch:
+        try:
+            if options.store is None:
+                train_small_model(options.study, Path(scratch))
+            assessor = Assessor(options.study, store=options.store or scratch)
+        except InputError as error:
+            parser.error(str(error))
         faults = Simulated.draw(load_case(options.study), options.faults, np.random.default_rng(7))
         trajectories = list(faults)
         pmus = {name: agreement(assessor, faults, trajectories, pmu) for name, pmu in PMUS.items()}
@@ -97,7 +114,7 @@ def main() -> None:
     if options.json:
         print(json.dumps({"recordings": pmus, "explanations": explained}, indent=2))
     else:
-        print(pd.DataFrame(pmus, dtype=object).to_string(), end="\n\n")
+        print(pd.DataFrame.from_dict(pmus, orient="index").to_string(), end="\n\n")
         print(pd.Series(explained, dtype=object).to_string())
 
 

@@ -51,5 +51,5 @@ class StackedMachineSets:
 
 def _silu(x: Singles) -> Singles:
     """x / (1 + exp(−x)), in a form that cannot overflow."""
-    half = x / 2
-    return half + half * np.tanh(half)
+    half = x * np.float32(0.5)
+    return np.add(half, half * np.tanh(half))

@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -98,12 +97,8 @@ def test_a_machine_that_always_ran_cannot_be_declared_away(assessor, event):
 
 
 def test_a_machine_that_was_sometimes_off_in_training_can(tmp_path, event):
-    model, (table, times) = classifier(), event
-    always = model.familiar.always_running.clone()
-    always[model.machines.index("G30")] = False
-    stored(
-        tmp_path, study(), replace(model, familiar=replace(model.familiar, always_running=always))
-    )
+    table, times = event
+    stored(tmp_path, study(), classifier(), sometimes_off=["G30"])
     assessor = api.Assessor(STUDY, store=tmp_path)
 
     found = assessor.assess(table[table["unit"] != "G30"], **times, offline=["G30"])
