@@ -125,7 +125,8 @@ class Store:
         if entry := self.find(stage, key):
             return entry
         started = time.perf_counter()
-        entry = self.keep(stage, compute(), key)
+        with writing_in(self.root):  # training keeps its checkpoints here
+            entry = self.keep(stage, compute(), key)
         return replace(entry, seconds=time.perf_counter() - started)
 
     def keep(self, stage: str, tables: Tables, key: str | None = None) -> Entry:

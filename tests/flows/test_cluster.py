@@ -5,8 +5,11 @@ import socket
 from contextlib import contextmanager
 from dataclasses import replace
 
+import pyarrow as pa
 import pytest
 
+from gridlab.errors import InputError
+from gridlab.store.entries import Store
 from tests.command import assert_refused
 from tests.waiting import wait_until
 
@@ -81,6 +84,20 @@ def test_a_worker_with_another_version_is_refused(services, client, again):
     client.run(swap_version, real, workers=[address])
 
     assert_refused(outcome, address, "has gridlab 0.0.1")
+
+
+def test_a_worker_that_has_only_a_copy_of_the_store_is_refused(client, tmp_path):
+    from gridlab.flows.runtime.workers import require_fit_workers
+
+    root, tables = tmp_path / "store", {"buses": pa.table({"number": [7]})}
+    Store.open(root).keep("grid", tables)
+    copy = shutil.copytree(root, tmp_path / "copy")
+    stored = Store.open(root).keep("grid", tables)
+    shutil.rmtree(root)
+    copy.rename(root)  # the same path, with the same entry in it
+
+    with pytest.raises(InputError, match="cannot write to the store"):
+        require_fit_workers(client, stored)
 
 
 def test_a_server_that_does_not_answer_is_named(services, again):
