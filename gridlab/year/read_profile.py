@@ -28,6 +28,10 @@ _SPLIT_TIMES = {
     ("date", "hour"): "{} {}",
     ("date", "hour ending"): "{} {}",
 }
+# In a heading such as "Hour Ending", "HourEnding", "interval_end" or "End time".
+_END = re.compile(r"(?<![a-z])(?:hour|interval|period)?end(?:ing|time)?(?![a-z])")
+# In a heading such as "Time (UTC)", "utc_timestamp" or "Time (GMT-5)".
+_UTC = re.compile(r"(?<![a-z])(?:utc|gmt)(?![a-z])(?P<offset>\s*[-+\u2212]\s*\d)?")
 
 
 @dataclass(frozen=True)
@@ -59,15 +63,20 @@ def read_profile(
         ignored = [name for name in cells.names if name.casefold() in unwanted]
         cells = cells.select([i for i, name in enumerate(cells.names) if name not in ignored])
         timing, stamps = _stamps(cells)
-        settings = _as_headed(settings, {cells.names[i].casefold() for i in timing}, stamps)
+        headings = {cells.names[i].casefold() for i in timing}
+        settings = _as_headed(settings, headings, stamps)
+        first = stamps.iloc[0]
         values, stamps = _without_units(_value_columns(cells, timing), stamps, unit)
+        if stamps.iloc[0] != first:  # the row of units may say UTC under the time
+            headings.add(first.casefold())
         values, stamps, footers = _without_footers(values, stamps)
 
         problems = Problems()
         numbers = problems.attempt(read_numbers, values, stamps.to_list(), settings.decimal)
         rows = np.zeros((len(stamps), len(values.names))) if numbers is None else numbers
         by_row = pd.DataFrame(rows, columns=values.names)
-        hourly, notes = problems.attempt(_by_hour, by_row, stamps, settings) or (by_row[:0], [])
+        timed = problems.attempt(_by_hour, by_row, stamps, headings, settings)
+        hourly, notes = timed or (by_row[:0], [])
         if problems.lines:
             raise PartlyReadError("\n".join(problems.lines), Profile(source, 0 * hourly, (), unit))
     notes += [f"column {name!r} is ignored." for name in ignored]
@@ -81,20 +90,33 @@ def _as_headed(settings: SeriesSettings, headings: set[str], stamps: pd.Series) 
         raise InputError('it has no header. Add a first row with "time" and the column names.')
     if "period" in headings and stamps.str.endswith((" 0:00", " 00:00")).any():
         raise InputError('periods count hours from 1. To count from 0, call it "hour".')
-    return replace(settings, stamps="end") if headings & {"period", "hour ending"} else settings
+    ends = "period" in headings or any(map(_END.search, headings))
+    return replace(settings, stamps="end") if ends else settings
 
 
 def _by_hour(
-    rows: pd.DataFrame, stamps: pd.Series, settings: SeriesSettings
+    rows: pd.DataFrame, stamps: pd.Series, headings: set[str], settings: SeriesSettings
 ) -> tuple[pd.DataFrame, list[str]]:
     dates = from_serials(stamps)
     time = read_stamps(stamps if dates is None else dates, settings)
     if time.has_duplicates and (time == time.normalize()).all():
         raise InputError('its dates have no time of day. Give it in a column headed "time".')
-    hourly, notes = to_hours(rows.set_axis(time), settings)
+    hourly, notes = to_hours(rows.set_axis(_on_headed_clock(time, headings)), settings)
     if dates is not None:
         notes.append(f"its times are spreadsheet day numbers: {stamps.iloc[0]} is {dates.iloc[0]}.")
     return hourly, notes
+
+
+def _on_headed_clock(time: pd.DatetimeIndex, headings: set[str]) -> pd.DatetimeIndex:
+    """Times whose heading says UTC are not on the study's clock, nor on another file's."""
+    if time.tz is not None or not (stated := _UTC.search(" ".join(headings))):
+        return time
+    if stated["offset"]:
+        raise InputError(
+            "the heading of its times has an offset from UTC, which may or may not hold in summer. "
+            'Head the column "time", and set year.timezone or give each time its offset.'
+        )
+    return time.tz_localize("UTC")
 
 
 def _stamps(cells: Cells) -> tuple[list[int], pd.Series]:

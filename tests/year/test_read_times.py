@@ -188,3 +188,33 @@ QUARTERS = pd.date_range("2030-01-13", periods=12, freq="15min")
 def test_rows_that_do_not_make_hours_are_refused(time, message):
     with pytest.raises(InputError, match=re.escape(message)):
         hours(time)
+
+
+@pytest.mark.parametrize("heading", ["Time (UTC)", "utc_timestamp", "GMT"])
+def test_times_headed_utc_are_not_read_on_the_studys_clock(heading):
+    table = pd.DataFrame({heading: ["2030-07-15 10:00", "2030-07-15 11:00"], "A": [1.0, 2.0]})
+
+    in_berlin = read_profile(table, SeriesSettings(timezone="Europe/Berlin")).mw.index
+
+    assert in_berlin.hour.tolist() == [12, 13]
+    assert read_profile(table, SeriesSettings()).mw.index[0] == pd.Timestamp("2030-07-15 10:00Z")
+
+
+def test_an_offset_in_the_heading_is_not_passed_over():
+    table = pd.DataFrame({"Time (UTC+1)": ["2030-07-15 10:00", "2030-07-15 11:00"], "A": [1.0, 2]})
+    with pytest.raises(InputError, match=r"offset from UTC.*year\.timezone"):
+        read_profile(table, SeriesSettings())
+
+
+def test_utc_in_the_row_of_units_counts_as_in_the_heading():
+    table = pd.DataFrame({"time": ["UTC", "2030-07-15 10:00"], "A": ["MW", "1"]})
+    assert read_profile(table, SeriesSettings(timezone="Europe/Berlin")).mw.index[0].hour == 12
+
+
+@pytest.mark.parametrize(
+    ("heading", "start"),
+    [("Interval End", 9), ("HourEnding", 9), ("Hour_Ending (UTC)", 9), ("Calendar", 10)],
+)
+def test_times_headed_as_ends_name_the_hour_before(heading, start):
+    table = pd.DataFrame({heading: ["2030-07-15 10:00", "2030-07-15 11:00"], "A": [1.0, 2.0]})
+    assert read_profile(table, SeriesSettings()).mw.index.hour.tolist() == [start, start + 1]
