@@ -58,6 +58,11 @@ def find_study(
     if study is None:
         source = Source(name="study", settings=Study())
     elif (name := str(study).casefold()) in BUILT_IN:
+        if (own := Path(study, "study.toml")).is_file():
+            raise InputError(
+                f"{study} is both a built-in study and a folder here. Give {own} for the folder's, "
+                "or rename the folder."
+            )
         settings = Study(dynamics=ieee39_paper.SETTINGS) if name == "ieee39-paper" else Study()
         source = Source(name=name, settings=settings, built_in=True)
     else:

@@ -148,3 +148,10 @@ def test_an_approximation_to_accept_hides_no_other_fault(folder):
 def test_one_faulty_setting_is_one_fault(folder, old, new, words):
     edit(folder / "study.toml", (old, new))
     assert_faults(folder, ("study.toml", words))
+
+
+def test_a_folder_named_like_a_built_in_study_is_not_taken_for_it(folder, monkeypatch):
+    monkeypatch.chdir(folder.rename(folder.with_name("IEEE39")).parent)
+
+    assert_refused(gridlab("check", "IEEE39"), "both a built-in study and a folder")
+    assert "336 hours" in gridlab("check", "IEEE39/study.toml").out
