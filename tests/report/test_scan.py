@@ -128,6 +128,28 @@ def test_the_unsolved_hour_and_the_worst_hour_are_named(whole):
     assert whole.page.card("weakest")["strong"] == "Bus 9"
 
 
+def test_a_transfer_margin_is_not_shown_as_a_share_of_all_load(whole):
+    targets = whole.results.summary["targets"]
+    transfer = targets["load_margin"] | {"direction": "transfer from 1 to 2"}
+    page = Page.of(whole.results, {"targets": targets | {"load_margin": transfer}})
+
+    assert "receiving load, in a transfer from 1 to 2" in page.card("lowest load margin")["small"]
+    assert "a share of the receiving areas' load" in page.text
+    assert "receiving" not in whole.page.text
+
+
+def test_a_criterion_that_is_met_only_after_a_remedy_is_not_shown_as_good(whole):
+    hours = whole.results.table("hours.parquet").to_pandas()
+    hours = hours.assign(status="solved", load_margin=0.5, load_margin_exact=True)
+    hours["load_margin_weak_buses"] = [[9]] * len(hours)
+    step = {"time": TIME[:1], "cause": "no_solution", "remedy": "commit", "element": "G7"}
+
+    assert Page.of(whole.results, hours=hours).card("under 20%")["tone"] == "good"
+    card = Page.of(whole.results, hours=hours, remedies=pd.DataFrame(step)).card("under 20%")
+    assert (card["strong"], card["tone"]) == ("0", "warning")
+    assert "1 hour judged after remedies" in card["small"]
+
+
 def test_each_hour_is_in_its_cell_of_the_local_clock(whole):
     heat_map = whole.page.plots["Load margin"]
     expected = MARGIN_PERCENT.groupby([TIME.hour, TIME.date]).min().unstack().to_numpy()

@@ -37,7 +37,7 @@ def scan_chapter(scan: Run) -> Chapter:
         ),
         cards=[
             scan_cards.unsolved(hours, remedies),
-            *scan_cards.criteria(years),
+            *scan_cards.criteria(years, remedies),
             scan_cards.worst_value(years[0]),
             *weak.weakest_bus(years[0], buses),
             scan_cards.outside_band(hours, scan.summary["settings"]["operation"]),

@@ -13,7 +13,7 @@ from gridlab.report.page.words import clock, counted, percent, plural
 
 def unsolved(hours: pd.DataFrame, remedies: pd.DataFrame) -> Card:
     infeasible = int((hours["status"] == "infeasible").sum())
-    remedied = remedies.loc[remedies["cause"] == "no_solution", "time"].nunique()
+    remedied = _solved_by_remedy(remedies)
     total = infeasible + remedied
     return Card(
         f"{total:,}",
@@ -23,8 +23,9 @@ def unsolved(hours: pd.DataFrame, remedies: pd.DataFrame) -> Card:
     )
 
 
-def criteria(years: Sequence[TargetYear]) -> Iterator[Card]:
-    yield from (_criterion(year) for year in years if year.is_margin)
+def criteria(years: Sequence[TargetYear], remedies: pd.DataFrame) -> Iterator[Card]:
+    remedied = _solved_by_remedy(remedies)
+    yield from (_criterion(year, remedied) for year in years if year.is_margin)
     if not any(year.is_margin for year in years):
         advice = "Add load_margin to the scan's targets."
         yield Card("Not scanned", "hours under the margin criterion", advice, "warning")
@@ -40,9 +41,10 @@ def worst_value(year: TargetYear) -> Card:
     elif year.value.hasnans:
         meaning += " of the hours that have one"
     unit = {"%": "%", OWN_UNITS: ""}.get(year.quantity.unit, f" {year.quantity.unit}")
-    return Card(
-        year.cell(time) + unit, meaning, clock(time), "bad" if year.under[time] else "plain"
-    )
+    detail = clock(time)
+    if year.is_transfer:
+        detail += f". Of the receiving load, in a {year.found['direction']}"
+    return Card(year.cell(time) + unit, meaning, detail, "bad" if year.under[time] else "plain")
 
 
 def outside_band(hours: pd.DataFrame, band: dict[str, Any]) -> Card:
@@ -61,7 +63,11 @@ def outside_band(hours: pd.DataFrame, band: dict[str, Any]) -> Card:
     )
 
 
-def _criterion(year: TargetYear) -> Card:
+def _solved_by_remedy(remedies: pd.DataFrame) -> int:
+    return int(remedies.loc[remedies["cause"] == "no_solution", "time"].nunique())
+
+
+def _criterion(year: TargetYear, remedied: int) -> Card:
     """Hours with no margin count too, or an hour past collapse would improve the figure."""
     counts = criterion_counts(year.hours, year.name, year.settings)
     under, estimated = int(counts["hours_under"]), int(counts["hours_under_estimated"])
@@ -82,8 +88,10 @@ def _criterion(year: TargetYear) -> Card:
         detail.append(f"{perhaps:,} more could be under, by their intervals.")
     elif year.guessed:
         detail.append(f"{counted(year.guessed, 'hour')} estimated.")
+    if remedied:
+        detail.append(f"{counted(remedied, 'hour')} judged after remedies.")
     meaning = f"{plural(total, 'hour')} with {year.quantity.words} under {criterion}"
-    tone: Tone = "bad" if total else "warning" if year.guessed else "good"
+    tone: Tone = "bad" if total else "warning" if year.guessed or remedied else "good"
     return Card(
         f"{'≈ ' * bool(year.guessed)}{total:,}",
         meaning + ", or with none" * (total > under),

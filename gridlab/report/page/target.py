@@ -28,8 +28,8 @@ _BUILT_IN = {
         "%",
         100,
         ".2f",
-        "The load margin is how far the hour's load can rise before voltage collapses, with "
-        "reactive limits holding. It is a distance to collapse, not a measure of supply.",
+        "The load margin is how far load can rise before voltage collapses, with reactive "
+        "limits holding. It is a distance to collapse, not a measure of supply.",
     ),
     "n1_load_margin": Quantity(
         "N-1 load margin",
@@ -81,6 +81,10 @@ class TargetYear:
     @property
     def is_margin(self) -> bool:
         return "direction" in self.found
+
+    @property
+    def is_transfer(self) -> bool:
+        return self.is_margin and str(self.found["direction"]).startswith("transfer")
 
     @property
     def sign(self) -> int:

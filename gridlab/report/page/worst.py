@@ -70,6 +70,8 @@ def worst_hours(
         direction = (
             f" The direction of stress is {year.found['direction']}." if year.is_margin else ""
         )
+        if year.is_transfer:
+            direction += " The margin is a share of the receiving areas' load, not of all load."
         if year.quantity.meaning:
             yield year.quantity.meaning + direction
         times = pd.DatetimeIndex(traced.loc[traced["target"] == year.name, "time"])
