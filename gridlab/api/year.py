@@ -17,6 +17,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from gridlab.errors import InputError
+from gridlab.grid.write import check_is_new
 from gridlab.plan import plan_scan
 from gridlab.stages.in_turn import scan_in_turn
 from gridlab.store import export as cases
@@ -106,9 +107,14 @@ def open_scan(folder: PathText) -> Scan:
     return Scan(results)
 
 
-def export(scanned: Scan | PathText, to: PathText, *, time: str | pd.Timestamp) -> None:
+def export(
+    scanned: Scan | PathText, to: PathText, *, time: str | pd.Timestamp, overwrite: bool = False
+) -> None:
     """Write one hour as a solved .m, .raw or pandapower .json case."""
-    cases.export_hour(as_results(scanned), str(time), Path(to).expanduser())
+    file = Path(to).expanduser()
+    if not overwrite:
+        check_is_new(file, option="overwrite=True")
+    cases.export_hour(as_results(scanned), str(time), file)
 
 
 def export_representatives(

@@ -37,8 +37,12 @@ def export(
     target: Annotated[
         str | None, Option(metavar="NAME", help="Whose representatives.  [default: the first]")
     ] = None,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="With --time, replace the file if it exists.")
+    ] = False,
 ) -> None:
     """Write one hour, or all representative hours, as solved cases. It needs only the results."""
+    from gridlab.grid.write import check_is_new
     from gridlab.store.export import WEIGHTS_FILE, export_hour, export_representatives
     from gridlab.store.results import Results
 
@@ -47,6 +51,8 @@ def export(
         raise InputError("Give either --time, or --representatives and perhaps --format, --target.")
     opened = Results.open(results)
     if time is not None:
+        if not overwrite:
+            check_is_new(to, option="--overwrite")
         export_hour(opened, time, to)
         print(f"Wrote {to}.")
         return

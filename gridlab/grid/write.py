@@ -1,5 +1,6 @@
 """Writing a grid's own base case for other tools."""
 
+import os
 import tempfile
 from pathlib import Path
 
@@ -23,6 +24,12 @@ def write_case(grid: Grid, path: Path) -> None:
             draft.replace(path)
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}.") from None
+
+
+def check_is_new(path: Path, *, option: str) -> None:
+    """Refuse a name that is taken. `option` is how the user asks to replace the file."""
+    if os.path.lexists(path):
+        raise InputError(f"{path} exists. Write to another name, or give {option} to replace it.")
 
 
 def _text(grid: Grid, path: Path) -> str:

@@ -19,7 +19,13 @@ def ask_first(
     hours = pd.concat([chunk.frame("hours") for chunk in chunks])
     solved = hours.index[hours["status"] != "infeasible"]
     if solved.empty:
-        raise InputError(f"No hour has a solution. At {hours.index[0]}: {hours['reason'].iloc[0]}")
+        raise InputError(_why_none_solves(hours))
+    if len(solved) < (settings.representatives or 0):
+        raise InputError(
+            f"Of {len(hours):,} hours, only {len(solved):,} solved, too few for "
+            f"{settings.representatives:,} representatives. Lower or remove "
+            "reduction.representatives, and the report will list the hours that did not."
+        )
     share = budget_of_solved(budget, len(hours), len(solved))
     asked = first_hours(solved, settings, budget=share, seed=seed)
     return chunks[0].store.keep("asked", {"asked": asked})
@@ -94,6 +100,18 @@ def cluster_hours(
         device=device,
     )
     return {"members": members}
+
+
+def _why_none_solves(hours: pd.DataFrame) -> str:
+    """The lightest hour's reason, since too much load explains that hour least."""
+    lightest = hours.loc[hours["load_mw"].idxmin()]
+    alike = (hours["reason"] == lightest["reason"]).sum()
+    return (
+        f"No hour has a solution, so there are no results. In the lightest, {lightest.name}, with "
+        f"{lightest['load_mw']:,.0f} MW of load: {lightest['reason']} ({alike:,} of {len(hours):,} "
+        "hours). Compare the series with the case's load and capacity, and try gridlab solve CASE "
+        "--slack shared: in a year, the reference bus has reactive limits too."
+    )
 
 
 def _features(chunks: Sequence[Entry]) -> pd.DataFrame:

@@ -132,6 +132,35 @@ def test_an_export_replaces_nothing_in_a_folder(scanned, tmp_path):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
 
 
+def test_an_hour_replaces_a_file_only_when_told_to(scanned, tmp_path):
+    case = tmp_path / "case.m"
+    case.write_text("mine")
+    export = "export", scanned.results.folder, "--to", case, "--time", TIME[0]
+
+    command.assert_refused(command.gridlab(*export), "case.m exists", "--overwrite")
+    with pytest.raises(gridlab.InputError, match="overwrite=True"):
+        gridlab.export(scanned, case, time=TIME[0])
+    assert case.read_text() == "mine"
+
+    assert command.gridlab(*export, "--overwrite").code == 0
+    assert gridlab.solve(case).buses["load_mw"].sum() == pytest.approx(LOAD_MW.iloc[0])
+    gridlab.export(scanned, case, time=TIME[1], overwrite=True)
+    assert gridlab.solve(case).buses["load_mw"].sum() == pytest.approx(LOAD_MW.iloc[1])
+
+
+def test_a_year_with_no_solution_says_why_and_what_to_try(net):
+    beyond_the_nose = pd.Series(420.0, TIME, name=9)
+    with pytest.raises(gridlab.InputError) as refusal:
+        gridlab.scan(**sections(net, beyond_the_nose), reduction=QUICK)
+    for words in ("(8 of 8 hours)", "420 MW", "no AC solution", "gridlab solve", "--slack shared"):
+        assert words in str(refusal.value)
+
+
+def test_too_few_solved_hours_for_the_representatives_are_counted(net):
+    with pytest.raises(gridlab.InputError, match="Of 8 hours, only 7 solved, too few for 8"):
+        gridlab.scan(**sections(net, LOAD_MW.to_frame(9)), reduction={"representatives": 8})
+
+
 def test_pandapower_solves_an_exported_hour(scanned, tmp_path):
     gridlab.export(scanned.results.folder, tmp_path / "hour.json", time=TIME[3])
 

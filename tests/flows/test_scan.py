@@ -173,7 +173,7 @@ def test_a_time_zone_lasts_from_the_series_to_the_export(scanner, tmp_path):
     hours = scanner.scan(tmp_path).hours
 
     assert list(hours.index) == list(time)
-    export = "export", tmp_path / "out", "--to", tmp_path / "hour.m", "--time"
+    export = "export", tmp_path / "out", "--to", tmp_path / "hour.m", "--overwrite", "--time"
     assert_refused(gridlab(*export, "2021-10-31 02:00"), "comes twice", "+02:00", "+01:00")
     for text, row in [("02:00+02:00", 26), ("02:00+01:00", 27), ("03:00", 28)]:
         assert gridlab(*export, f"2021-10-31 {text}").code == 0
@@ -192,4 +192,5 @@ def test_a_time_zone_lasts_from_the_series_to_the_export(scanner, tmp_path):
     ],
 )
 def test_export_refuses(again, time, to, words):
-    assert_refused(gridlab("export", again / "out", "--time", time, "--to", again / to), words)
+    options = "--time", time, "--to", again / to, "--overwrite"
+    assert_refused(gridlab("export", again / "out", *options), words)
