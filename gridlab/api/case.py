@@ -63,8 +63,8 @@ def solve(
     """The power flow, load margin and σmin of a .m, .raw or .json file, or a pandapower net."""
     if slack not in get_args(Slack):
         raise InputError(f"slack must be 'reference' or 'shared'; got {slack!r}.")
-    stress = Direction(direction, _areas(from_areas), _areas(to_areas))
-    grid = read_grid(case, accept=accept)
+    stress = Direction(direction, _names(from_areas), _names(to_areas))
+    grid = read_grid(case, accept=_names(accept))
     summary = case_report(grid, stress, slack=slack, q_limits=q_limits)
     solution = power_flow.solve(grid, OperatingPoints.of_case(grid), slack=slack, q_limits=q_limits)
     tables, shown = Hour(pd.NaT, solution), slice(None if solution.solved[0] else 0)
@@ -126,8 +126,9 @@ def simulate(
     )
 
 
-def _areas(given: Sequence[str | int]) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(map(str, given))
+def _names(given: Collection[str | int] | int) -> tuple[str, ...]:
+    """One name may be given without a list."""
+    return (str(given),) if isinstance(given, str | int) else tuple(map(str, given))
 
 
 def _number(figure: float | None) -> float:

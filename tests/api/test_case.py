@@ -7,6 +7,7 @@ import pytest
 
 import gridlab
 from benchmarks.dynamics_cases import read_answers
+from gridlab.studies.sample import write_sample_study
 from tests import command, two_bus
 from tests.dynamics.small import RING_DYR, RING_RAW
 
@@ -67,3 +68,12 @@ def test_bad_arguments_are_refused(case):
         gridlab.simulate(grid=RING, duration_s=0.1)
     with pytest.raises(gridlab.InputError, match="needs dynamics"):
         gridlab.simulate(grid=case, bus=9, duration_s=0.1)
+
+
+def test_one_area_or_approximation_needs_no_list(tmp_path):
+    write_sample_study(tmp_path)
+    case = tmp_path / "case.raw"
+
+    bare = gridlab.solve(case, direction="transfer", from_areas=1, to_areas="2", accept="facts")
+
+    assert bare.summary["load_margin_direction"] == "transfer from 1 to 2"
