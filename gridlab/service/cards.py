@@ -65,10 +65,10 @@ def changes_card(changes: dict[str, Any]) -> Card:
 
 def _worst_hours(summary: dict[str, Any]) -> Iterator[str]:
     hours = summary["hours"]
-    yield paragraph(
-        f"{summary['study']}: {hours['total']:,} {'synthetic ' * summary['synthetic']}hours. "
-        f"{hours['infeasible']:,} are infeasible, and are in no list below."
-    )
+    synthetic = "synthetic " * summary["synthetic"]
+    yield paragraph(f"{summary['study']}: {hours['total']:,} {synthetic}hours.")
+    if infeasible := hours["infeasible"]:
+        yield paragraph(f"Hours with no solution, which are in no list below: {infeasible:,}.")
     for name, found in summary["targets"].items():
         yield heading(f"{name} ({found['direction']})" if "direction" in found else name)
         if estimated := found["estimated_hours"]:
