@@ -29,6 +29,10 @@ durations_s = [0.6, 0.8, 1.0, 1.2, 1.4]
 load_levels = [0.9, 0.95]
 lines = {lines}
 
+[tsa]
+cases = 2000
+extra_cases = 6000
+
 [[dynamics.scenarios]]
 name = "whole"
 
