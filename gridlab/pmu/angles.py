@@ -72,7 +72,7 @@ def from_centre_of_inertia(window: Recording, fleet: Fleet) -> Recording:
     A machine with no angle at all is taken to start at its usual one, and to move with the rest.
     """
     values = window.values.copy()
-    filled, usual = bridged(values[..., ANGLE], window.time_s), fleet.usual[:, ANGLE]
+    filled, usual = _without_gaps(window), fleet.usual[:, ANGLE]
     measured = np.isfinite(filled[0])
     if not measured.any():
         return window
@@ -81,6 +81,19 @@ def from_centre_of_inertia(window: Recording, fleet: Fleet) -> Recording:
     everyone = np.where(measured, filled, usual + lead)
     values[..., ANGLE] -= np.average(everyone, axis=1, weights=fleet.inertia_mws)[:, None]
     return replace(window, values=values)
+
+
+def _without_gaps(window: Recording) -> Floats:
+    """The angles. In a gap, one moves by its own speed and with the reference, whatever that is."""
+    time_s, angle = window.time_s, window.values[..., ANGLE]
+    if not (lost := np.isnan(angle)).any():
+        return angle
+    turned = np.nan_to_num(turned_deg(window.values[..., FREQUENCY], time_s))
+    rest, beyond = angle - turned, np.isnan(held(angle) + held(angle[::-1])[::-1])
+    steps = np.diff(np.where(beyond, np.nan, bridged(rest, time_s)), axis=0)
+    shared = np.nansum(steps, axis=1) / np.isfinite(steps).sum(axis=1).clip(min=1)
+    reference = np.r_[0.0, shared.cumsum()][:, None]
+    return np.where(lost, bridged(rest - reference, time_s) + reference + turned, angle)
 
 
 def far_ahead_at_clearing(window: Recording) -> bool:

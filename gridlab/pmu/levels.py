@@ -10,8 +10,9 @@ from gridlab.dynamics.measurements import QUANTITIES
 from gridlab.errors import InputError
 from gridlab.grid.model import Floats
 from gridlab.grid.wording import listing
+from gridlab.pmu.events import TOLERANCE_S
 from gridlab.pmu.fleet import Fleet
-from gridlab.pmu.recording import ACTIVE, FREQUENCY, VOLTAGE, Recording, first_known, span
+from gridlab.pmu.recording import ACTIVE, FREQUENCY, VOLTAGE, Recording, first_known, held, span
 from gridlab.pmu.window import from_fault
 
 _STEADY_HZ = 0.2  # a grid this near to its nominal frequency is taken as running at it
@@ -19,18 +20,33 @@ _METER_ERROR_MVA = 1.0
 _MOST_VM_PU, _MOST_DEVIATION_HZ, _MOST_ANGLE_DEG = 2.0, 20.0, 1e7
 
 
-def without_dead_channels(recording: Recording) -> tuple[Recording, list[str]]:
+def without_dead_channels(recording: Recording, fleet: Fleet) -> tuple[Recording, list[str]]:
     """Data concentrators fill lost frames with zeros, or repeat the last one. Both are missing."""
     values = recording.values.copy()
-    channels = np.isfinite(values).sum(axis=2)
+    channels, zero = np.isfinite(values).sum(axis=2), values == 0
+    zero[..., FREQUENCY] |= values[..., FREQUENCY] == fleet.nominal_hz  # a deviation of zero
     # A fault at the terminals takes voltage, P and Q to zero, but not the rotor's motion too.
-    values[(channels > 3) & ((values == 0).sum(axis=2) == channels)] = np.nan
+    values[(channels > 3) & (zero.sum(axis=2) == channels)] = np.nan
     frozen = np.fmax.reduce(span(values), axis=1) == 0
-    frozen &= ~frozen[np.isfinite(values).any(axis=(0, 2))].all()  # or else there is no fault
-    values[:, frozen] = np.nan
-    names = listing(np.array(recording.machines)[frozen])
-    notes = [f"Nothing changes in the values of {names}, so they count as missing."]
-    return replace(recording, values=values), notes * bool(frozen.any())
+    if frozen[np.isfinite(values).any(axis=(0, 2))].all():  # there is no fault
+        return replace(recording, values=values), []
+
+    # Once the fault has begun, no running machine keeps three of its values as they were.
+    repeated = np.zeros_like(channels, dtype=bool)
+    same = (values[1:] == held(values)[:-1]).sum(axis=2)
+    repeated[1:] = (same > 2) & (same == channels[1:])
+    repeated[recording.time_s <= TOLERANCE_S] = False
+    values[repeated | frozen] = np.nan
+    stale = repeated[recording.time_s <= recording.end_s].any(axis=0) & ~frozen
+    notes = [
+        note.format(listing(compress(recording.machines, machines)))
+        for note, machines in (
+            ("Nothing changes in the values of {}, so they count as missing.", frozen),
+            ("Some rows of {} only repeat the one before, so they count as missing.", stale),
+        )
+        if machines.any()
+    ]
+    return replace(recording, values=values), notes
 
 
 def in_classifier_units(recording: Recording, fleet: Fleet) -> Recording:

@@ -23,11 +23,12 @@ class Measured:
 
 
 def measure(recording: Recording, fleet: Fleet) -> Measured:
-    recording, notes = levels.without_dead_channels(recording.on(fleet.machines))
+    recording, notes = levels.without_dead_channels(recording.on(fleet.machines), fleet)
     duration_s = recording.duration_s
     window = levels.in_classifier_units(window_of(recording), fleet)
     jumps = events.Jumps.of(recording, fleet)
     events.check_fault_time(jumps)
+    events.check_clocks(jumps, window)
     angles.refuse_radians(window, fleet)
     window = angles.unwrapped(window, fleet)
 

@@ -201,3 +201,28 @@ def test_inverter_plants_are_ignored_and_other_columns_are_named(table, duration
     recording, notes = read_recording(both, names, 0, duration_s)
     assert sorted(recording.machines) == [f"G{bus}" for bus in range(30, 40)]
     assert notes == ["These columns are not read: status."]
+
+
+@pytest.mark.parametrize("from_s", [-0.05, 0.05, 0.2])
+@pytest.mark.parametrize("filling", ["repeated", "zeroed"])
+def test_frames_that_a_concentrator_fills_in_are_as_if_absent(table, duration_s, from_s, filling):
+    lost, numbers = (table["unit"] == "G35") & (table["time_s"] > from_s), list(table)[2:]
+    last = table.loc[(table["unit"] == "G35") & ~lost, numbers].iloc[-1].tolist()
+    filled = table.copy()
+    filled.loc[lost, numbers] = last if filling == "repeated" else [0.0, 0.0, 60.0, 0.0, 0.0]
+
+    found, absent = (measured(each, 0, duration_s) for each in (filled, table[~lost]))
+    assert np.isnan(found.values[-1, found.machines.index("G35")]).all()
+    np.testing.assert_allclose(found.values[1:], absent.values[1:], atol=0.5)
+    assert any("G35" in note for note in found.notes) == (filling == "repeated")
+
+
+@pytest.mark.parametrize("reference", ["G30", "G35"])
+def test_the_reference_does_not_matter_when_the_heavy_machine_loses_its_angle(reference):
+    faults = simulated()
+    table = recorded(faults.trajectory(severe()), 60, np.random.default_rng(0), noise=0)
+    zero_deg = table[table["unit"] == reference].set_index("time_s")["angle_deg"]
+    table["angle_deg"] -= table["time_s"].map(zero_deg)
+    table.loc[(table["unit"] == "G39") & (table["time_s"] > 0.05), "angle_deg"] = np.nan
+    found = measured(table, 0, faults.faults.duration_s[severe()]).values
+    assert np.nanmax(np.abs(found - faults.cases.values[severe()])[..., 0]) < TOLERANCE[0]

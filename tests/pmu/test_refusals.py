@@ -133,6 +133,23 @@ def test_times_that_the_recording_contradicts(
         measured(table, fault_error_s, duration_s + clearing_error_s)
 
 
+@pytest.mark.parametrize(
+    ("samples_late", "cause"),
+    [
+        (2, "voltage of G35 jumps by 0.0.. s after"),
+        (-2, "voltage of G35 jumps by 0.0.. s before"),
+        (30, "no trace in G35,"),
+    ],
+)
+def test_one_machine_on_another_clock(table, duration_s, samples_late, cause):
+    table, own, numbers = table.copy(), table["unit"] == "G35", list(table)[2:]
+    values = table.loc[own, numbers].to_numpy()
+    row = np.arange(len(values)) - samples_late
+    table.loc[own, numbers] = values[np.where(row < 0, row % 8, row.clip(max=len(row) - 1))]
+    with pytest.raises(InputError, match=cause):
+        measured(table, 0, duration_s)
+
+
 def test_a_stretch_of_noise_is_no_fault(table):
     steady = table[table["time_s"] < -0.01]
     quiet = pd.concat([steady.assign(time_s=steady["time_s"] + k * 0.3) for k in range(3)])
