@@ -48,8 +48,7 @@ class Learning:
         self._work, self._plan, self._lesson, self._parent = work, plan, lesson, parent
         settings, part = plan.settings, lesson.part
         _, self._extra_cases = settings.case_counts(len(part.machines))
-        self._rationed = bool(parent and settings.label_share)
-        may_retry = self._extra_cases and not self._rationed
+        may_retry = self._extra_cases and not (parent and settings.label_share)
         self.attempts = range(1, 1 + (settings.attempts if may_retry else 1))
 
         # A model trained anew must not be worse than the live one either, where that is at home.
@@ -68,16 +67,16 @@ class Learning:
         topology = own_cases(self._work, self._plan, self._lesson, self._lines)
         if any(earlier.name == topology.name for earlier in self._earlier):
             topology = replace(topology, name=self._lesson.full_name)
-        if not self._rationed:
-            return topology
         share, seed = self._plan.settings.label_share, self._plan.seed
+        if not (self._start and share):
+            return topology
         future = learn_cases.ration_labels.submit(topology.own, self._start, share, seed)
         (own,) = self._work.gather("Choose the cases to label", [future])
         return replace(topology, own=own, extra=(own,), rationed=True)
 
     def simulate_more(self, topology: Topology, attempt: int) -> Topology:
         count = self._extra_cases // 3 if self._parent else self._extra_cases
-        if self._rationed or not count:
+        if topology.rationed or not count:
             return topology
         plan, part = self._plan, self._lesson.part
         chunks = min(math.ceil(count * len(part.machines) / _LEAST_WORK), _MOST_CHUNKS)

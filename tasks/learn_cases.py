@@ -56,9 +56,18 @@ def simulate_near_boundary(
     lines = np.flatnonzero(
         np.isin(grid.branches.name, part.lines) & ~np.isin(corridors(grid), unseen)
     )
-    solving = {"slack": part.slack, "q_limits": part.q_limits}
     rng = np.random.default_rng(seed)
-    cases = extra_cases(grid, dynamics, points, lines, settings, **solving, count=count, rng=rng)
+    cases = extra_cases(
+        grid,
+        dynamics,
+        points,
+        lines,
+        settings,
+        slack=part.slack,
+        q_limits=part.q_limits,
+        count=count,
+        rng=rng,
+    )
     return {"extra": cases_to_table(cases)}
 
 
@@ -67,6 +76,16 @@ def find_clearing_times(
     cases: Entry, part: SweepPart, settings: DynamicsSettings, count: int
 ) -> Tables:
     grid, dynamics, points = system_from_tables(part.system.tables())
-    solving = {"slack": part.slack, "q_limits": part.q_limits}
     tested = cases.frame("tested")
-    return {"times": own.clearing_times(grid, dynamics, points, tested, settings, count, **solving)}
+    return {
+        "times": own.clearing_times(
+            grid,
+            dynamics,
+            points,
+            tested,
+            settings,
+            count,
+            slack=part.slack,
+            q_limits=part.q_limits,
+        )
+    }

@@ -27,7 +27,8 @@ def plain_task(function: Callable[P, R]) -> Task[P, R]:
         name = getattr(target, "name", target)
         return f"{title}: {name}" if isinstance(name, str) else title
 
-    return task(cache_policy=NO_CACHE, persist_result=False, task_run_name=run_name)(function)
+    named = cast(Any, run_name)  # Prefect's type for it asks for more than a function
+    return task(cache_policy=NO_CACHE, persist_result=False, task_run_name=named)(function)
 
 
 def as_task(cached_stage: Callable[P, Found]) -> Task[P, Found]:

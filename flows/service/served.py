@@ -47,7 +47,7 @@ class Served:
         """Start the last re-scan again if it was cut short: the next may be a year away."""
         if not (deployment := self._deployments.get(rescan.name)):
             return
-        past = FlowRunFilterExpectedStartTime(before_=datetime.now(UTC))
+        past = FlowRunFilterExpectedStartTime.model_validate({"before_": datetime.now(UTC)})
         last = self._client.read_flow_runs(
             deployment_filter=only(deployment),
             flow_run_filter=FlowRunFilter(expected_start_time=past),

@@ -32,7 +32,10 @@ def calibrated(
         log_odds = ensemble.log_odds_left_out(recorded)
         new = np.isfinite(log_odds)
         return calibrate(
-            *(column[new] for column in (log_odds, cases.label, cases.line, topology)),
+            log_odds[new],
+            cases.label[new],
+            cases.line[new],
+            topology[new],
             miss_rate=settings.miss_rate,
             false_alarm_rate=settings.false_alarm_rate,
         )

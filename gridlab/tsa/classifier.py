@@ -72,7 +72,7 @@ class Classifier:
         refused = dict.fromkeys(np.flatnonzero(strange).tolist(), _STRANGE)
         refused |= self.familiar.out_of_range(cases)
         refused |= {row: why for row, why in losses.uncalibrated.items() if answer[row] != UNSTABLE}
-        for row in np.flatnonzero(losses.share > MOST_LOST):
+        for row in np.flatnonzero(losses.share > MOST_LOST).tolist():
             lost = losses.share[row]
             refused[row] = f"{lost:.0%} of the values are missing; the limit is {MOST_LOST:.0%}"
         for row, why in refused.items():

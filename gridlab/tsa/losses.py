@@ -6,7 +6,7 @@ thresholds of its own. A loss that is none of them can hide an instability.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,15 +57,14 @@ class Losses:
         blank = lost[:, _CLEARED:].sum(axis=(2, 3)) > _MOST_OF_A_PART * values[:, None]
         why = "an instant after clearing has too few values"
         uncalibrated = dict.fromkeys(np.flatnonzero(blank.any(axis=1)).tolist(), why)
-        for machines, lack in (
-            (lost.mean(axis=(1, 3)) > _MOST_OF_A_PART, "lacks most of its values"),
-            (lost.all(axis=3).sum(axis=1) > 1, "has no values at two instants or more"),
-            (absent.sum(axis=2) > 1, "lacks more than one quantity"),
-            (
-                lost[:, _CLEARED:, :, 0:3:2].all(axis=(1, 3)),
-                "has no angle or frequency after clearing",
-            ),
-        ):
+        motion = lost[:, _CLEARED:, :, 0:3:2]
+        lacking: dict[str, Any] = {  # by case and machine
+            "lacks most of its values": lost.mean(axis=(1, 3)) > _MOST_OF_A_PART,
+            "has no values at two instants or more": lost.all(axis=3).sum(axis=1) > 1,
+            "lacks more than one quantity": absent.sum(axis=2) > 1,
+            "has no angle or frequency after clearing": motion.all(axis=(1, 3)),
+        }
+        for lack, machines in lacking.items():
             for row in np.flatnonzero(machines.any(axis=1)).tolist():
                 uncalibrated[row] = f"{cases.machines[machines[row].argmax()]} {lack}"
         return cls(share=share, ways=ways, uncalibrated=uncalibrated)

@@ -72,7 +72,7 @@ def _others(cells: Cells, stamps: Sequence[str], marked: np.ndarray) -> str:
         return ""
     first_column = marked.argmax() % marked.shape[1]
     further = [
-        f"{cells.names[column]!r} at {stamps[marked[:, column].argmax()]}"
+        f"{cells.names[column]!r} at {stamps[int(marked[:, column].argmax())]}"
         for column in np.flatnonzero(marked.any(axis=0))
         if column != first_column
     ]
