@@ -17,7 +17,7 @@ from gridlab.reproduction.outcome import assess
 from gridlab.reproduction.plan import PAGE, PROFILES, SCORES, Reproduction, check_hours
 from gridlab.store.entries import Entry
 from gridlab.store.files import Table, Tables
-from gridlab.store.results import Results, replace_results
+from gridlab.store.results import Results
 from gridlab.tasks.stage import plain_task, stage
 
 
@@ -93,7 +93,7 @@ def publish_reproduction(
         PROFILES: outcome.profiles,
         PAGE: paper_page(outcome, about),
     }
-    return replace_results(plan.scan.out, files.items(), about)
+    return plan.scan.grid.store.publish(plan.scan.out, files.items(), about)
 
 
 def _features(chunks: Sequence[Entry]) -> pd.DataFrame:
