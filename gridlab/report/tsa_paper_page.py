@@ -51,8 +51,10 @@ def _cases(topologies: dict[str, dict[str, float]]) -> Iterator[str]:
 def _default(default: dict[str, Any], scores: pd.DataFrame) -> Iterator[str]:
     yield (
         "Trained on the first topology as gridlab tsa train does it. The update to the second has "
-        "5% of its labels, validation and calibration included, and no extra case. Later updates "
-        "are those of gridlab tsa update, with every training label and with extra cases."
+        "5% of its labels, validation and calibration included, and no extra case. Half of those "
+        "labels go where the model is least sure, unlike the comparison's. Later updates are those "
+        "of gridlab tsa update, with every training label and with extra cases. A score on all the "
+        "topologies pools their cases."
     )
     yield from map(notice, tables.refusals(default["versions"]))
     by_seed = scores.pivot(index="title", columns="seed", values="accuracy").map(tables.figure)
@@ -66,6 +68,8 @@ def _default(default: dict[str, Any], scores: pd.DataFrame) -> Iterator[str]:
 
 def _classifiers(compared: dict[str, Any], scores: pd.DataFrame) -> Iterator[str]:
     design = compared["design"]
+    own = scores[scores["experiment"] == Experiment.CLASSIFIERS]
+    lines = own.groupby("role")["lines"].max().reindex(list(tables.ROLE_NAMES), fill_value=0)
     yield (
         f"From here on, everything has seed {design['seed']} and only the study's own faults. Each "
         f"classifier is trained and tested on {design['topologies'][0]}, a network for "
@@ -73,7 +77,10 @@ def _classifiers(compared: dict[str, Any], scores: pd.DataFrame) -> Iterator[str
     )
     yield (
         f"{tables.KEY} A tie has p ≥ {ties.LEVEL} in an exact paired test that counts each faulted "
-        "line once. The test does not cover the luck of the seed."
+        f"line once. The random split has {lines['test']} lines. With only the "
+        f"{lines['unseen_lines']} unseen ones, even a wide gap can be a tie. The test does not "
+        "cover the luck of the seed. The threshold and the trees weigh all cases alike, and the "
+        "others weigh both classes alike."
     )
     cells = tables.role_table(scores, Experiment.CLASSIFIERS)
     yield table(cells.assign(Setting=pd.Series(compared["chosen"])), index=True)
@@ -85,7 +92,8 @@ def _labels(compared: dict[str, Any], scores: pd.DataFrame) -> Iterator[str]:
     yield (
         f"The CNN-LSTM is updated to {design['topologies'][1]} for {design['update_epochs']} "
         f"epochs, or retrained from nothing for {design['epochs']}. Every method has the same "
-        f"labels: {counts}."
+        f"labels, drawn at random: {counts}. All use the paper's learning rate. Fine-tuning with "
+        "no label is the network as it was."
     )
     yield table(tables.labels_table(scores, compared["labels_needed"]), "Random split", index=True)
     yield plot(

@@ -11,7 +11,7 @@ from gridlab.tsa_study.design import WANTED_ACCURACY, Experiment, percent
 MARKS = {"tie": "=", "better": "▲", "worse": "▼"}
 KEY = (
     "Each cell is accuracy (miss rate / false-alarm rate), in percent. Against the first row on "
-    "the same cases, ▲ is better, ▼ is worse and = is a tie."
+    "the same cases, ▲ is better, ▼ is worse and = is a tie: the test cannot tell them apart."
 )
 ROLE_NAMES = {"test": "Random split", "unseen_lines": "Unseen lines"}
 
@@ -28,7 +28,7 @@ def role_table(scores: pd.DataFrame, experiment: Experiment) -> pd.DataFrame:
 def labels_table(scores: pd.DataFrame, needed: dict[str, float | None]) -> pd.DataFrame:
     cells = score_table(scores, Experiment.LABELS)
     least = {
-        name: "none tried" if share is None else percent(share) for name, share in needed.items()
+        name: "not reached" if share is None else percent(share) for name, share in needed.items()
     }
     return cells.assign(**{f"Reaches {percent(WANTED_ACCURACY)} at": pd.Series(least)}).fillna("-")
 

@@ -36,7 +36,7 @@ def _scores(cell: Cell, rival: Cell, answers: Answers) -> Iterator[dict[str, Any
             "row": str(cell.row),
             "column": cell.column,
             "role": role,
-            "label_share": cell.trial.label_share,
+            "label_share": cell.label_share,
             "lines": cases["line"].nunique(),
             **score(cases["label"], cases["called_stable"]),
         }

@@ -67,6 +67,11 @@ class Cell:
     tested: tuple[str, ...]
     missing: float = 0.0
 
+    @property
+    def label_share(self) -> float:
+        """Of the topologies that were updated to."""
+        return self.trial.label_share if len(self.trial.learnt) > 1 else 0.0
+
 
 @dataclass(frozen=True, kw_only=True)
 class Design:
@@ -121,10 +126,11 @@ class Design:
         target = self.topologies[1:2]
         for share in (0.0, *self.label_shares):
             for method in UPDATES:
-                if share or method not in (Method.FINE_TUNING, Method.RETRAINING):
-                    trial = replace(self.update(method), label_share=share)
+                trial = replace(self.update(method), label_share=share)
+                if not share and method is Method.FINE_TUNING:
+                    trial = self.classifier()  # with nothing to tune on, it stays as it was
+                if share or method is not Method.RETRAINING:
                     yield Cell(Experiment.LABELS, method, percent(share), trial, target)
-        yield Cell(Experiment.LABELS, NO_UPDATE, percent(0), self.classifier(), target)
 
     def _sequence(self) -> Iterator[Cell]:
         for steps in range(len(self.topologies)):

@@ -90,7 +90,7 @@ def _transfer_components(known: Knowledge, network: Network, seed: int) -> Fitte
     """A fifth of the new labels chooses the setting, and all of them then fit it."""
     taught, machines = labelled(known.new), network.machines
     held = np.arange(len(taught)) % 5 == 4
-    spaces = {
+    spaces: dict[str, shallow.Rows] = {
         "inputs": lambda cases: scaled(cases.on(machines)),
         "features": partial(extracted, network),
     }

@@ -41,6 +41,7 @@ def targets(topologies: tuple[str, ...]) -> list[Target]:
         Target(f"{source} after that update", 1, (source,), against_first=True),
         Target(everything, last, topologies),
         Target(f"{everything}, with unseen lines", last, topologies, _BOTH),
+        *(Target(f"{name} after the sequence", last, (name,)) for name in topologies),
         *(
             Target(f"{target}, {percent(share)} missing{suffix}", 1, (target,), roles, share)
             for share in MISSING_SHARES
@@ -50,7 +51,7 @@ def targets(topologies: tuple[str, ...]) -> list[Target]:
 
 
 def exams_by_step(topologies: tuple[str, ...]) -> dict[int, list[Exam]]:
-    exams = defaultdict(set)
+    exams: dict[int, set[Exam]] = defaultdict(set)
     for target in targets(topologies):
         exams[target.step] |= {(name, target.missing) for name in target.tested}
     return {step: sorted(due) for step, due in exams.items()}

@@ -2,7 +2,8 @@
 
     minimise ‖mean of β φ(old) − mean of φ(new)‖²  with  0 ≤ β ≤ B
 
-where φ is the feature map of a Gaussian kernel.
+where φ is the feature map of a Gaussian kernel. In place of that paper's bound on the mean of β,
+the weights are rescaled afterwards.
 """
 
 import math
