@@ -9,6 +9,9 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+# A full disk or another writer gives these, and they say nothing of the file.
+_UNREADABLE_NOW = ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_FULL", "SQLITE_IOERR")
+
 
 class History:
     """Prefect takes many seconds to create a database, so an empty one is kept to copy from."""
@@ -19,13 +22,13 @@ class History:
         self._empty = user_cache_path("gridlab") / f"prefect-{version('prefect')}.db"
 
     def prepare(self) -> None:
-        """Before the server starts: leave it a sound database, or none."""
-        if self._confirmed.exists() and _is_sound(self._database):
+        """Before the server starts: replace a database that is missing or damaged."""
+        if self._confirmed.exists() and _is_sound(self._database, if_unreadable=True):
             return
         self._confirmed.unlink(missing_ok=True)
         for file in self._database.parent.glob("prefect.db*"):
             file.unlink()
-        if _is_sound(self._empty):
+        if _is_sound(self._empty, if_unreadable=False):
             shutil.copyfile(self._empty, self._database)
             self._confirmed.touch()
 
@@ -43,11 +46,11 @@ class History:
         self._confirmed.touch()
 
 
-def _is_sound(path: Path) -> bool:
+def _is_sound(path: Path, *, if_unreadable: bool) -> bool:
     if not path.is_file():
         return False
     try:
         with closing(sqlite3.connect(path)) as database:
             return database.execute("PRAGMA quick_check").fetchone() == ("ok",)
-    except sqlite3.DatabaseError:
-        return False
+    except sqlite3.DatabaseError as error:
+        return if_unreadable and error.sqlite_errorname.startswith(_UNREADABLE_NOW)
