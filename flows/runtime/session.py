@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 from gridlab.errors import InputError
 from gridlab.flows.runtime.dashboard import PASSWORD_VARIABLE, Listener, Notice
@@ -43,14 +44,17 @@ def session(
     if device == "cuda" and not scheduler and not finds_gpu():
         raise InputError("--device cuda needs a GPU, and PyTorch finds none. Use --device cpu.")
     notice = Notice(store)
-    api_url = os.environ.get("PREFECT_API_URL") or (None if dashboard else notice.api_url())
-    _keep_loopback_from_proxies()
+    _keep_from_proxies(LOOPBACK)
+    api_url = os.environ.get("PREFECT_API_URL")
+    if not (api_url or dashboard) and (api_url := notice.api_url()):
+        _keep_from_proxies(str(urlsplit(api_url).hostname))
     _check_users_services(api_url, scheduler, device)
 
     with ExitStack() as stack:
         if dashboard:
             stack.enter_context(notice.claimed())
             dashboard.check()
+            _keep_from_proxies(str(urlsplit(dashboard.origin()).hostname))
         server = None if api_url else stack.enter_context(start_server(store, dashboard))
         cluster = None if scheduler else stack.enter_context(start_cluster(store, most_workers))
 
@@ -143,7 +147,8 @@ def _check_users_services(api_url: str | None, scheduler: str | None, device: st
             workers.training_device(client, device)
 
 
-def _keep_loopback_from_proxies() -> None:
+def _keep_from_proxies(host: str) -> None:
+    """A proxy may not reach gridlab's own server, and would be shown its password."""
     exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
     if exempt != "*":
-        os.environ["no_proxy"] = f"{exempt},{LOOPBACK}" if exempt else LOOPBACK
+        os.environ["no_proxy"] = f"{exempt},{host}" if exempt else host
