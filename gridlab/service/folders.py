@@ -7,7 +7,7 @@ from typing import Any
 
 from gridlab.errors import InputError
 from gridlab.service.changes import compare_scans
-from gridlab.store.results import SUMMARY, Results
+from gridlab.store.results import Results
 
 CHANGES_FILE = "changes.json"
 
@@ -18,9 +18,12 @@ def new_folder(out: Path, study: str, kind: str) -> Path:
 
 
 def record_changes(results: Results) -> dict[str, Any]:
-    """Compare a re-scan with the one before it, and keep the answer beside its results."""
-    summaries = results.folder.parent.glob(f"*/{SUMMARY}")
-    earlier = [file.parent for file in summaries if file.parent.name < results.folder.name]
+    """Compare a re-scan with the one before it, and keep the answer beside its results.
+
+    One that was cut short before this step has reported nothing, so it is passed over.
+    """
+    reports = results.folder.parent.glob(f"*/{CHANGES_FILE}")
+    earlier = [file.parent for file in reports if file.parent.name < results.folder.name]
     changes: dict[str, Any] = {"not_compared": "This is the study's first re-scan."}
     if earlier:
         try:

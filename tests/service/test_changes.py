@@ -108,6 +108,16 @@ def test_overloads_and_outages_are_named_and_the_names_stay_text(rescan, tmp_pat
         assert "\n" not in "".join(card.blocks)
 
 
+def test_a_rescan_cut_short_before_its_comparison_hides_no_change_from_the_next(rescan, tmp_path):
+    heavier = LOAD_MW.mask(LOAD_MW.index == QUIET, 380.0)
+    rescan(LOAD_MW)
+    unreported = rescan(heavier)
+    (tmp_path / "rescans" / "1" / CHANGES_FILE).unlink()
+
+    assert unreported["violations"]
+    assert rescan(heavier) == unreported
+
+
 def test_a_damaged_earlier_result_costs_only_the_comparison(rescan, tmp_path):
     rescan(LOAD_MW)
     (tmp_path / "rescans" / "0" / "hours.parquet").write_text("cut short")
