@@ -8,6 +8,7 @@ from typing import Any
 from gridlab.dynamics.fingerprint import fingerprint
 from gridlab.grid.names import take_out_of_service
 from gridlab.study import LoadedCase
+from gridlab.year.fleet import shut_by
 
 
 def topology_of(case: LoadedCase) -> str:
@@ -17,7 +18,9 @@ def topology_of(case: LoadedCase) -> str:
     """
     for_a_year = case.settings.year is not None
     electrical = fingerprint(case.grid, case.required_dynamics(), for_a_year=for_a_year)
-    text = json.dumps([electrical, terms_of(case)])
+    units = case.grid.units
+    shut = shut_by(case.settings.operation, units) & units.available & for_a_year
+    text = json.dumps([electrical, terms_of(case), *sorted(set(units.kind[shut].tolist()))])
     return hashlib.sha256(text.encode()).hexdigest()[: len(electrical)]
 
 

@@ -43,9 +43,7 @@ def assign_roles(grid: Grid, series: Series, settings: OperationSettings) -> Uni
     dispatchable = (
         (units.dispatchable & ~renewable & ~storage & (kind != UnitKind.CONDENSER)) | peaking
     ) & (units.p_max_mw > 0)
-    shut = ((kind == UnitKind.CONDENSER) & (settings.condensers == "offline")) | (
-        (kind == UnitKind.CSP) & (settings.csp == "offline")
-    )
+    shut = shut_by(settings, units)
 
     has_range = units.regulates & (units.q_max_mvar > units.q_min_mvar)
     equipped = np.isin(kind, INVERTERS) & ~has_range & (settings.inverter_power_factor < 1)
@@ -58,6 +56,13 @@ def assign_roles(grid: Grid, series: Series, settings: OperationSettings) -> Uni
         regulates=units.regulates | equipped,
         q_min_mvar=np.where(equipped, -range_mvar, units.q_min_mvar),
         q_max_mvar=np.where(equipped, range_mvar, units.q_max_mvar),
+    )
+
+
+def shut_by(settings: OperationSettings, units: Units) -> Flags:
+    """The units that the settings keep offline, unless the user's dispatch has them."""
+    return ((units.kind == UnitKind.CONDENSER) & (settings.condensers == "offline")) | (
+        (units.kind == UnitKind.CSP) & (settings.csp == "offline")
     )
 
 

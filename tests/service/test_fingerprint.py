@@ -83,6 +83,14 @@ def test_a_year_could_start_an_offline_unit_so_taking_it_out_counts(of):
     assert of(raw=UNIT_OFF, more=year) != of(more=year)
 
 
+def test_condensers_that_a_year_keeps_offline_count_if_the_grid_has_any(of):
+    year, offline = '[year]\nload = "load.csv"\n', '[operation]\ncondensers = "offline"'
+    raw = edited(edited(RAW, "2, '2', 200.0", "2, '2', 0.0"), "100.0, 280.0", "100.0, 0.0")
+    assert of(raw=raw, more=year + offline) != of(raw=raw, more=year)
+    assert of(raw=raw, more=offline) == of(raw=raw)
+    assert of(more=year + offline) == of(more=year)
+
+
 def test_star_points_are_numbered_by_row_and_that_changes_nothing(tmp_path):
     start, end = samples.RAW.index("2,3,4,'W'"), samples.RAW.index("0 / END OF TRANSFORMER")
     one = samples.RAW[start:end]
