@@ -9,6 +9,7 @@ from gridlab.flows.scan import scan
 from gridlab.flows.service.runs import cluster, end_with_the_service, run_name, turn
 from gridlab.plan import plan_scan
 from gridlab.service.cards import changes_card
+from gridlab.service.files import StudyFiles
 from gridlab.service.folders import new_folder, record_changes
 from gridlab.study import load_study
 
@@ -24,6 +25,7 @@ def rescan(
 ) -> None:
     """Scan the study as its files now are, and say what changed since the last re-scan."""
     end_with_the_service()
+    StudyFiles(study, data, with_series=True).wait()  # half a series would pass for a short year
     loaded = load_study(study, data=data)
 
     with turn(store, loaded.name, "rescan"), cluster(store, device) as runner:

@@ -31,9 +31,15 @@ class StudyFiles:
     """
 
     def __init__(
-        self, study: str, data: Path | None, clock: Callable[[], float] = time.monotonic
+        self,
+        study: str,
+        data: Path | None,
+        clock: Callable[[], float] = time.monotonic,
+        *,
+        with_series: bool = False,
     ) -> None:
         self._study, self._data, self._clock = locate(study), data, clock
+        self._with_series = with_series  # whether those must be still too
         self._seen: Stamps | None = None
         self._still_at = 0.0
         self._read: LoadedCase | InputError | None = None
@@ -73,6 +79,8 @@ class StudyFiles:
             service = settings.service
             if grid := settings.grid:
                 paths += filter(None, [grid.file, grid.dynamics])
+            if self._with_series and settings.year:
+                paths += settings.year.files().values()
         return {path: _stamp(path) for path in paths}, service.settle_s
 
 

@@ -26,7 +26,8 @@ def standing(models: Models, topologies: frozenset[str]) -> Standing:
     live = models.live()
     if not (uncovered := [t for t in topologies if not (live and live.covers(t))]):
         return Standing.COVERED
-    if any(version.covers(t) for version in models.withdrawn() for t in uncovered):
+    learnt_last = {version.about["topologies"][-1]["fingerprint"] for version in models.withdrawn()}
+    if learnt_last.intersection(uncovered):
         return Standing.ROLLED_BACK
     return Standing.OUTDATED
 

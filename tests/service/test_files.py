@@ -72,3 +72,13 @@ def test_a_dyr_file_cut_within_a_record_is_refused(tmp_path):
     for length in range(DYR.rindex("3 'SEXS'") + 1, DYR.rindex("/")):
         with pytest.raises(InputError):
             load_case(write_study(tmp_path, dyr=DYR[:length]))
+
+
+def test_a_rescan_waits_for_a_series_that_is_being_written(tmp_path):
+    clock, series = Clock(), tmp_path / "load.csv"
+    study = write_study(tmp_path, more='[year]\nload = "load.csv"\n')
+    files = StudyFiles(str(study), None, clock, with_series=True)
+    series.write_text("time,1\n")
+    assert clock.settle(files.look)
+    series.write_text("time,1\n2030-01-01 00:00,1500\n")
+    assert files.look() is None
