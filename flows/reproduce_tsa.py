@@ -1,5 +1,7 @@
 """The adaptive classifier paper's study: compare its methods, and test the default model."""
 
+from itertools import product
+
 from prefect import flow
 
 from gridlab.errors import RunError
@@ -36,10 +38,10 @@ def reproduce_tsa(study: TsaStudy, device: str = "auto") -> Results:
     topologies = {each.part.name: own_cases(work, plan, each, lines) for each in plan.lessons}
 
     compared = _compare(work, study.design, topologies) if study.comparison else None
-    tested = {}
-    for seeded in study.default_plans():
-        _learn_in_turn(seeded, device)
-        tested[seeded.seed] = _test_default_model(work, seeded, topologies)
+    plans = study.default_plans()
+    for step, seeded in product(range(len(topologies)), plans):
+        _learn(seeded, step, device)
+    tested = {seeded.seed: _test_default_model(work, seeded, topologies) for seeded in plans}
     return tasks.publish_tsa_study(study, topologies, compared, tested, work.entries, work.device)
 
 
@@ -65,15 +67,14 @@ def _compare(work: Work, design: Design, topologies: Topologies) -> Compared:
     return Compared(trained, *work.gather("Project the features", [future]))
 
 
-def _learn_in_turn(plan: LearningPlan, device: str) -> None:
+def _learn(plan: LearningPlan, step: int, device: str) -> None:
     """An update that the gate refuses is a finding. The live model goes on to the next topology."""
-    for step in range(len(plan.lessons)):
-        try:
-            if not is_past(plan, step):
-                subflow(learn)(plan_step(plan, step), device)
-        except RunError:
-            if not was_refused(plan, step):
-                raise
+    try:
+        if not is_past(plan, step):
+            subflow(learn)(plan_step(plan, step), device)
+    except RunError:
+        if not was_refused(plan, step):
+            raise
 
 
 def _test_default_model(work: Work, plan: LearningPlan, topologies: Topologies) -> dict[int, Entry]:
