@@ -62,7 +62,6 @@ def judge(
         "calibration": {
             "unstable_cases": sum(unstable),
             "lines": len({line for cases in calibration for line in cases.line.tolist()}),
-            "thresholds": {way: asdict(pair) for way, pair in classifier.thresholds.items()},
         },
     }
 

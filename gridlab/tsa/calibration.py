@@ -28,26 +28,22 @@ def calibrated(
     cases = Cases.concatenate(calibration)
     topology = np.repeat(np.arange(len(calibration)), [len(part) for part in calibration])
 
-    def thresholds(recorded: Cases) -> Thresholds:
+    def thresholds(recorded: Cases) -> list[Thresholds]:
         log_odds = ensemble.log_odds_left_out(recorded)
         new = np.isfinite(log_odds)
         return calibrate(
             log_odds[new],
             cases.label[new],
             cases.line[new],
-            topology[new],
+            [topology[new] == number for number in range(len(calibration))],
             miss_rate=settings.miss_rate,
             false_alarm_rate=settings.false_alarm_rate,
         )
 
     with torch_threads(1):
         familiar = Familiar.of(ensemble.members[0], trained_on, rng)
-    by_way: dict[str, Thresholds] = {}
+    found: list[dict[str, Thresholds]] = [{} for _ in calibration]
     for way, recorded in imitated(cases, rng):
-        found = [thresholds(recorded), *filter(None, [by_way.get(way)])]
-        above, below = zip(*(pair.limits() for pair in found), strict=True)
-        by_way[way] = Thresholds(
-            stable_above=found[np.argmax(above)].stable_above,
-            unstable_below=found[np.argmin(below)].unstable_below,
-        )
-    return Classifier(ensemble=ensemble, familiar=familiar, thresholds=by_way, longest_s=longest_s)
+        for by_way, pair in zip(found, thresholds(recorded), strict=True):
+            by_way[way] = by_way.get(way, pair).or_more_cautious(pair)
+    return Classifier(ensemble=ensemble, familiar=familiar, thresholds=found, longest_s=longest_s)

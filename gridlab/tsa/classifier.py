@@ -1,7 +1,7 @@
 """A trained classifier, which answers stable, unstable, or uncertain: simulate it."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -34,7 +34,7 @@ _FEW_CASES = 32  # up to this many, NumPy is quicker than torch
 class Classifier:
     ensemble: Ensemble
     familiar: Familiar
-    thresholds: Mapping[str, Thresholds]  # for each of the WAYS of losing measurements
+    thresholds: Sequence[Mapping[str, Thresholds]]  # by topology, and way of losing measurements
     longest_s: float  # no longer fault was tried, so a margin stops at this clearing time
 
     @property
@@ -66,8 +66,9 @@ class Classifier:
         answer, reason = np.full((2, len(cases)), UNCERTAIN, dtype=object)
         reason[:] = "too near the boundary"
         above, below = self._limits
-        answer[log_odds > np.where(losses.ways, above, -np.inf).max(axis=1)] = STABLE
-        answer[log_odds < np.where(losses.ways, below, np.inf).min(axis=1)] = UNSTABLE
+        applies = losses.ways[:, :, None] & self.familiar.topologies_like(cases)[:, None]
+        answer[log_odds > np.where(applies, above, -np.inf).max(axis=(1, 2))] = STABLE
+        answer[log_odds < np.where(applies, below, np.inf).min(axis=(1, 2))] = UNSTABLE
 
         refused = dict.fromkeys(np.flatnonzero(strange).tolist(), _STRANGE)
         refused |= self.familiar.out_of_range(cases)
@@ -105,8 +106,8 @@ class Classifier:
 
     @cached_property
     def _limits(self) -> NDArray[np.float64]:
-        """The log odds to pass for stable, and for unstable, by way."""
-        return np.transpose([self.thresholds[way].limits() for way in WAYS])
+        """The log odds to pass for stable, and for unstable, by way and topology."""
+        return np.transpose([[each[way].limits() for way in WAYS] for each in self.thresholds])
 
     @cached_property
     def _stacked(self) -> StackedMachineSets:
@@ -120,7 +121,9 @@ class Classifier:
             "network": self.ensemble.members[0].name,
             "inertia_mws": self.inertia_mws,
             "left_out": self.ensemble.left_out,
-            "thresholds": {way: asdict(pair) for way, pair in self.thresholds.items()},
+            "thresholds": [
+                {way: asdict(pair) for way, pair in each.items()} for each in self.thresholds
+            ],
             "longest_s": self.longest_s,
         }
         separate = {name: value.contiguous().clone() for name, value in tensors.items()}
@@ -143,6 +146,9 @@ class Classifier:
         return cls(
             ensemble=Ensemble(members, left_out),
             familiar=Familiar(**groups["familiar"]),
-            thresholds={way: Thresholds(**pair) for way, pair in settings["thresholds"].items()},
+            thresholds=[
+                {way: Thresholds(**pair) for way, pair in each.items()}
+                for each in settings["thresholds"]
+            ],
             longest_s=settings["longest_s"],
         )

@@ -26,6 +26,7 @@ class Familiar:
 
     least: Tensor  # by machine and quantity; NaN for a machine that never ran
     most: Tensor
+    by_topology: Tensor  # the same two ranges, for each topology alone
     durations_s: Tensor  # the shortest and the longest
     always_running: Tensor  # by machine
     centre: Tensor
@@ -33,9 +34,8 @@ class Familiar:
 
     @classmethod
     def of(cls, network: Network, topologies: Sequence[Cases], rng: np.random.Generator) -> Self:
-        before = np.concatenate([_before(cases, network.machines) for cases in topologies])
-        least, most = np.fmin.reduce(before), np.fmax.reduce(before)
-        slack = np.maximum(_SLACK * (most - least), _LEAST_SLACK)
+        starts = [_before(cases, network.machines) for cases in topologies]
+        least, most = _range(before := np.concatenate(starts))
         duration_s = np.concatenate([cases.duration_s for cases in topologies])
 
         sample = Cases.concatenate([c[rng.permutation(len(c))[:_SAMPLE]] for c in topologies])
@@ -48,8 +48,9 @@ class Familiar:
         distance = _distance(swings.numpy(), centre.numpy(), whitening.numpy())
         radius = 1.25 * float(np.quantile(distance, 0.999))
         return cls(
-            least=torch.from_numpy(least - slack),
-            most=torch.from_numpy(most + slack),
+            least=torch.from_numpy(least),
+            most=torch.from_numpy(most),
+            by_topology=torch.from_numpy(np.stack([_range(each) for each in starts], axis=1)),
             durations_s=torch.tensor([0.5 * duration_s.min(), 1.1 * duration_s.max()]),
             always_running=torch.from_numpy(np.isfinite(before).all(axis=(0, 2))),
             centre=centre,
@@ -58,6 +59,12 @@ class Familiar:
 
     def strange_swings(self, described: NDArray[np.float32]) -> NDArray[np.bool_]:
         return _distance(described, self.centre.numpy(), self.whitening.numpy()) > 1
+
+    def topologies_like(self, cases: Cases) -> NDArray[np.bool_]:
+        """By case, the topologies in whose range it starts. It could be any, if it is in none."""
+        before, (least, most) = cases.values[:, :1], self.by_topology.numpy()
+        alike = (np.isnan(before) | ((before >= least) & (before <= most))).all(axis=(2, 3))
+        return alike | ~alike.any(axis=1, keepdims=True)
 
     def out_of_range(self, cases: Cases) -> dict[int, str]:
         """For each case that starts or lasts as none in training did, the first reason."""
@@ -84,6 +91,12 @@ class Familiar:
 
 def _before(cases: Cases, machines: Sequence[str]) -> NDArray[np.float32]:
     return Cases.of(cases.machines, cases.values[:, :1], 0.0).on(machines).values[:, 0]
+
+
+def _range(before: NDArray[np.float32]) -> NDArray[np.float32]:
+    least, most = np.fmin.reduce(before), np.fmax.reduce(before)
+    slack = np.maximum(_SLACK * (most - least), _LEAST_SLACK)
+    return np.stack([least - slack, most + slack])
 
 
 def _distance(

@@ -1,6 +1,7 @@
 """The scores beyond which an answer is given, calibrated on lines kept out of training."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,13 @@ class Thresholds:
     def limits(self) -> tuple[float, float]:
         above, below = self.stable_above, self.unstable_below
         return math.inf if above is None else above, -math.inf if below is None else below
+
+    def or_more_cautious(self, other: "Thresholds") -> "Thresholds":
+        above, below = zip(self.limits(), other.limits(), strict=True)
+        return Thresholds(
+            stable_above=(self, other)[np.argmax(above)].stable_above,
+            unstable_below=(self, other)[np.argmin(below)].unstable_below,
+        )
 
 
 def least_cases(rate: float) -> int:
@@ -55,22 +63,31 @@ def calibrate(
     log_odds: NDArray[np.floating],
     label: NDArray[np.floating],
     line: NDArray[np.str_],
-    topology: NDArray[np.integer],
+    topologies: Sequence[NDArray[np.bool_]],
     *,
     miss_rate: float,
     false_alarm_rate: float,
-) -> Thresholds:
-    """The most cautious of all topologies together, and of each that has cases enough."""
+) -> list[Thresholds]:
+    """A pair for each topology, which is given by its rows.
 
-    def most_cautious(
-        score: NDArray[np.floating], rows: NDArray[np.bool_], rate: float
-    ) -> float | None:
-        groups = [rows, *(rows & (topology == k) for k in np.unique(topology))]
-        bounds = [rarely_exceeded(score[group], line[group], rate) for group in groups]
-        return None if bounds[0] is None else max(0.0, *(b for b in bounds if b is not None))
+    One with too few cases takes the most cautious of the others' and of all of them together.
+    """
 
-    below = most_cautious(-log_odds, label == 1, false_alarm_rate)
-    return Thresholds(
-        stable_above=most_cautious(log_odds, label == 0, miss_rate),
-        unstable_below=None if below is None else -below,
-    )
+    def bounds(
+        score: NDArray[np.floating], wrong: NDArray[np.bool_], rate: float
+    ) -> list[float | None]:
+        pooled, *own = (
+            rarely_exceeded(score[rows], line[rows], rate)
+            for rows in (wrong, *(wrong & rows for rows in topologies))
+        )
+        if pooled is None:
+            return own
+        cautious = max(bound for bound in (pooled, *own) if bound is not None)
+        return [max(cautious if bound is None else bound, 0.0) for bound in own]
+
+    above = bounds(log_odds, label == 0, miss_rate)
+    below = bounds(-log_odds, label == 1, false_alarm_rate)
+    return [
+        Thresholds(stable_above=high, unstable_below=None if low is None else -low)
+        for high, low in zip(above, below, strict=True)
+    ]

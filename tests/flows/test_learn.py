@@ -113,6 +113,8 @@ def test_an_update_tries_both_methods_and_keeps_the_earlier_topology(scanner, tr
 
 def test_a_machine_can_leave_with_few_labels(scanner, trained):
     take_out(trained, "G2:2")
+    study = trained / "ring" / "study.toml"  # the others then need longer faults to lose step
+    study.write_text(edited(study.read_text(), "0.35, 0.4]", "0.35, 0.4, 0.45, 0.5, 0.55, 0.6]"))
     outcome = tsa(scanner, trained, "update", "--label-share", "0.5")
     assert outcome.code == 0, outcome.err
     old, new = models(trained).live().about["topologies"]

@@ -54,12 +54,24 @@ def test_the_bound_holds_on_new_lines_when_lines_differ():
     assert np.mean(held) >= 0.85  # the plain quantile holds half the time
 
 
-def test_a_hard_topology_is_not_hidden_by_an_easy_one():
-    log_odds = np.r_[np.full(5000, -5.0), np.full(190, -5.0), np.full(10, 3.0)]
-    topology, unstable = np.repeat([0, 1], [5000, 200]), np.zeros(5200)
-    rates = {"miss_rate": 0.01, "false_alarm_rate": 0.01}
-    found = calibrate(log_odds, unstable, np.full(5200, "a"), topology, **rates)
-    assert (found.stable_above, found.unstable_below) == (3.0, None)
+def test_a_topology_has_its_own_threshold_or_else_the_most_cautious():
+    log_odds = np.r_[np.full(5000, 1.0), np.full(190, -5.0), np.full(10, 3.0), np.full(20, -5.0)]
+    topology = np.repeat([0, 1, 2], [5000, 200, 20])
+    cases = log_odds, np.zeros(len(topology)), np.full(len(topology), "a")
+    rows = [topology == number for number in range(3)]
+    found = calibrate(*cases, rows, miss_rate=0.01, false_alarm_rate=0.01)
+    assert [pair.stable_above for pair in found] == [1.0, 3.0, 3.0]
+    assert [pair.unstable_below for pair in found] == [None] * 3
+
+
+def test_a_hard_topology_makes_only_cases_like_its_own_uncertain(classifier, clearly_stable):
+    heavy = swings(2000, seed=3)
+    heavy.values[:, :, 1, 3] *= 2  # the large grid's output tells the two apart
+    heavy.label[heavy.margin_low_s > 0.1] = 0  # instability that no measurement shows
+    both = [swings(5000), heavy]
+    updated = calibrated(classifier.ensemble, both, both, SETTINGS, longest_s=0.6)
+    assert (updated.assess(clearly_stable)["answer"] == "stable").all()
+    assert score_answers(heavy.label, updated.assess(heavy)["answer"])["miss_rate"] < 0.03
 
 
 def test_calibration_scores_each_line_by_the_member_that_left_it_out(classifier):
