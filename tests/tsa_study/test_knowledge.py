@@ -27,7 +27,14 @@ def topologies(tmp_path_factory):
             cases = Cases.of("ab", values, number, label=number % 2, line=f"{name} {role}")
             tables[role] = cases_to_table(cases)
         own = store.keep("own", tables)
-        found[name] = Topology(name=name, fingerprint=name, machines=("a", "b"), own=own)
+        found[name] = Topology(
+            name=name,
+            fingerprint=name,
+            faults_key=name,
+            machines=("a", "b"),
+            always_running=("a", "b"),
+            own=own,
+        )
     return found
 
 
