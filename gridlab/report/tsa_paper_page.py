@@ -127,7 +127,8 @@ def _inside(scores: pd.DataFrame, history: pd.DataFrame, points: pd.DataFrame) -
         go.Scatter(x=run["epoch"], y=run["omega"], name=f"from {first:g}", line_dash=dash)
         for (first, run), dash in zip(history.groupby("first_omega"), DASHES, strict=False)
     ]
-    yield plot(chart(lines, x="Epoch", y="ω", xaxis_tickformat="d", yaxis_range=[-0.03, 1.03]))
+    tick = 1 + history["epoch"].max() // 12
+    yield plot(chart(lines, x="Epoch", y="ω", xaxis_dtick=tick, yaxis_range=[-0.03, 1.03]))
     yield table(tables.role_table(scores, Experiment.OMEGA), index=True)
     yield from feature_space(points)
 
