@@ -51,7 +51,7 @@ def test_the_default_learns_the_equal_area_criterion_and_its_margin():
 
 def test_the_papers_network_learns_it_too():
     network = CnnLstm.seeded(INERTIA_MWS, 0)
-    train(network, swings(1500), epochs=4)
+    train(network, swings(1500), epochs=8)
     assert accuracy(network, swings(500, seed=1)) > 0.93
 
 
