@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
+from gridlab.tsa.cases import INSTANTS, QUANTITIES
 from gridlab.tsa.network import Network
 
-INSTANTS, QUANTITIES = 10, 5
 CHANNELS, UNITS = 16, 32
 
 
@@ -37,7 +37,7 @@ class CnnLstm(Network):
             nn.BatchNorm2d(CHANNELS),
             nn.ReLU(),
         )
-        each_instant = len(self.machines) * QUANTITIES * CHANNELS
+        each_instant = len(self.machines) * len(QUANTITIES) * CHANNELS
         self.lstms = nn.ModuleList(
             nn.LSTM(inputs, UNITS, num_layers=2, bidirectional=both_ways, batch_first=True)
             for inputs, both_ways in ((each_instant, True), (2 * UNITS, True), (2 * UNITS, False))
@@ -59,7 +59,7 @@ class CnnLstm(Network):
     def _weights_for(self, machines: int) -> dict[str, Tensor]:
         """A machine that joins starts with no say."""
         weights = self.state_dict()
-        joining = (machines - len(self.machines)) * QUANTITIES * CHANNELS
+        joining = (machines - len(self.machines)) * len(QUANTITIES) * CHANNELS
         for name in ("lstms.0.weight_ih_l0", "lstms.0.weight_ih_l0_reverse"):
             weights[name] = pad(weights[name], (0, joining))
         return weights

@@ -6,12 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from gridlab.tsa.cases import CLEARED
 from gridlab.tsa.gaps import filled
 
 MOST_MACHINES = 24  # on a larger grid, those that swing most
 NUMBERS = 66
 
-_CLEARED = 6  # the first instant after the fault
 _USUAL_INERTIA_S = 5.0  # so that powers come out in about per unit of the machine's own rating
 
 Array = Any  # torch's, or NumPy's, which is quicker for a few cases
@@ -48,14 +48,14 @@ def describe(values: Array, duration_s: Array, inertia_mws: Array) -> Array:
         angle[:, :1] / 30,
         xp.arcsinh((angle[:, 1:] - angle[:, :1]) / 30),
         xp.arcsinh(speed[:, 1:] / 0.3),
-        8 * _steps(speed[:, _CLEARED - 1 :]),
+        8 * _steps(speed[:, CLEARED - 1 :]),
         20 * (voltage[:, :1] - 1),
-        4 * (voltage[:, 1:_CLEARED] - 0.7),
-        6 * (voltage[:, _CLEARED:] - 0.9),
-        30 * _steps(voltage[:, _CLEARED:]),
+        4 * (voltage[:, 1:CLEARED] - 0.7),
+        6 * (voltage[:, CLEARED:] - 0.9),
+        30 * _steps(voltage[:, CLEARED:]),
         3 * (p_before - 1),
         3 * (p[:, 1:] - p_before),
-        10 * _steps(p[:, _CLEARED:]),
+        10 * _steps(p[:, CLEARED:]),
         5 * q_before,
         2 * (q[:, 1:] - q_before),
         xp.log(inertia / middle_mws),
@@ -81,8 +81,8 @@ def _mechanical_power(p: Array, speed_hz: Array) -> Array:
 
     It stands in for a missing output before the fault. 55 Hz is near enough to either f₀.
     """
-    rise_hz_per_s = (speed_hz[:, -1:] - speed_hz[:, _CLEARED, None]) / 0.15
-    mean_p = (p[:, _CLEARED:-1] + p[:, _CLEARED + 1 :]).mean(1)[:, None] / 2
+    rise_hz_per_s = (speed_hz[:, -1:] - speed_hz[:, CLEARED, None]) / 0.15
+    mean_p = (p[:, CLEARED:-1] + p[:, CLEARED + 1 :]).mean(1)[:, None] / 2
     return mean_p + 2 * _USUAL_INERTIA_S / 55 * rise_hz_per_s
 
 

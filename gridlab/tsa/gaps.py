@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gridlab.tsa.cases import Cases
+from gridlab.tsa.cases import CLEARED, INSTANTS, Cases
 
 MOST_LOST = 0.4  # of a case's values; the classifier gives no answer beyond it
 
@@ -14,8 +14,9 @@ MOST_LOST = 0.4  # of a case's values; the classifier gives no answer beyond it
 _NOISE = np.array([0.5, 0.003, 0.005, 0.0, 0.0], dtype=np.float32)
 _NOISE_SHARE = np.array([0.0, 0.0, 0.0, 0.01, 0.01], dtype=np.float32)
 
-_STEP = torch.arange(10.0)[None, :] - torch.arange(10.0)[:, None]  # from one instant to another
-_PERIOD = torch.tensor([0] + [1] * 5 + [2] * 4)  # before, during and after the fault
+_INSTANT = torch.arange(float(INSTANTS))
+_STEP = _INSTANT[None, :] - _INSTANT[:, None]  # from one instant to another
+_PERIOD = (_INSTANT > 0).int() + (_INSTANT >= CLEARED)  # before, during and after the fault
 _SAME_PERIOD = _PERIOD[None, :] == _PERIOD[:, None]
 _ANY = torch.ones_like(_SAME_PERIOD)
 

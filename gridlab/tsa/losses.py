@@ -11,12 +11,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from gridlab.tsa.cases import QUANTITIES, Cases
+from gridlab.tsa.cases import CLEARED, INSTANTS, QUANTITIES, Cases
 from gridlab.tsa.gaps import MOST_LOST
 
 WAYS = ("complete", "scattered", *(f"without {quantity}" for quantity in QUANTITIES))
 
-_CLEARED = 6  # the first instant after the fault
 _MOST_OF_A_PART = 0.75  # that gaps at random take of one machine's values, or of one instant's
 
 
@@ -49,15 +48,15 @@ class Losses:
         if not lost.any():
             return cls(share=np.zeros(len(cases)), ways=ways, uncalibrated={})
 
-        instants, values = lost.shape[1], len(QUANTITIES) * counted.sum(axis=1).clip(min=1)
-        share = lost.sum(axis=(1, 2, 3)) / (instants * values)
-        absent = lost.sum(axis=1) >= instants - 1  # by case, machine and quantity
+        values = len(QUANTITIES) * counted.sum(axis=1).clip(min=1)
+        share = lost.sum(axis=(1, 2, 3)) / (INSTANTS * values)
+        absent = lost.sum(axis=1) >= INSTANTS - 1  # by case, machine and quantity
         ways[:, 1], ways[:, 2:] = share > 0, absent.any(axis=1)
 
-        blank = lost[:, _CLEARED:].sum(axis=(2, 3)) > _MOST_OF_A_PART * values[:, None]
+        blank = lost[:, CLEARED:].sum(axis=(2, 3)) > _MOST_OF_A_PART * values[:, None]
         why = "an instant after clearing has too few values"
         uncalibrated = dict.fromkeys(np.flatnonzero(blank.any(axis=1)).tolist(), why)
-        motion = lost[:, _CLEARED:, :, 0:3:2]
+        motion = lost[:, CLEARED:, :, 0:3:2]
         lacking: dict[str, Any] = {  # by case and machine
             "lacks most of its values": lost.mean(axis=(1, 3)) > _MOST_OF_A_PART,
             "has no values at two instants or more": lost.all(axis=3).sum(axis=1) > 1,

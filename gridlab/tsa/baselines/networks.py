@@ -5,7 +5,8 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
-from gridlab.tsa.cnn_lstm import CHANNELS, INSTANTS, QUANTITIES, UNITS, scaled_over_time
+from gridlab.tsa.cases import INSTANTS, QUANTITIES
+from gridlab.tsa.cnn_lstm import CHANNELS, UNITS, scaled_over_time
 from gridlab.tsa.network import Network
 
 
@@ -18,7 +19,7 @@ class Cnn(Network):
     def __init__(self, inertia_mws: Mapping[str, float]) -> None:
         super().__init__(inertia_mws)
         self.extractor = nn.Sequential(
-            _convolution(QUANTITIES, CHANNELS),
+            _convolution(len(QUANTITIES), CHANNELS),
             _convolution(CHANNELS, 2 * CHANNELS),
             nn.MaxPool2d((2, 1)),
             nn.Flatten(),
@@ -43,7 +44,7 @@ class Lstm(Network):
 
     def __init__(self, inertia_mws: Mapping[str, float]) -> None:
         super().__init__(inertia_mws)
-        each_instant = len(self.machines) * QUANTITIES
+        each_instant = len(self.machines) * len(QUANTITIES)
         self.lstm = nn.LSTM(each_instant, UNITS, num_layers=2, bidirectional=True, batch_first=True)
         self.head = _head(self.width)
 
