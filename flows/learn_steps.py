@@ -84,7 +84,7 @@ class Learning:
             learn_cases.simulate_near_boundary.submit(
                 part.system,
                 part,
-                self._lines.unseen,
+                self._lines,
                 self._lesson.by_hour,
                 plan.dynamics,
                 math.ceil(count / chunks),

@@ -13,7 +13,7 @@ from gridlab.store.learning import classifier_of, files_from_table, files_to_tab
 from gridlab.tasks.stage import plain_task, stage
 from gridlab.tsa.settings import TsaSettings
 
-_TRAINING_VERSION = 1
+_TRAINING_VERSION = 2
 
 
 @stage(version=_TRAINING_VERSION)

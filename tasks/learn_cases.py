@@ -8,7 +8,7 @@ import pandas as pd
 from gridlab.dynamics.settings import DynamicsSettings
 from gridlab.learning import own
 from gridlab.learning.extra import extra_cases
-from gridlab.learning.roles import ROLES, corridors, hour_roles
+from gridlab.learning.roles import ROLES, LineRoles, hour_roles
 from gridlab.store.entries import Entry
 from gridlab.store.files import Tables, from_rows
 from gridlab.store.learning import cases_from_table, cases_to_table, classifier_of
@@ -30,21 +30,22 @@ def freeze_test_sets(
     return {role: cases_to_table(cases) for role, cases in by_role.items()} | {"tested": tested}
 
 
-@stage(version=1)
+@stage(version=2)
 def ration_labels(whole: Entry, live: Entry, share: float, seed: int) -> Tables:
     from gridlab.learning.rationing import rationed
 
     cases = {role: cases_from_table(whole.table(role)) for role in ROLES}
     kept, chosen = rationed(cases, classifier_of(live).ensemble, share, np.random.default_rng(seed))
-    tables = {name: cases_to_table(part) for name, part in {**kept, "extra": chosen}.items()}
+    kept |= {"extra": chosen, "crossed": chosen[:0]}
+    tables = {name: cases_to_table(part) for name, part in kept.items()}
     return tables | {"tested": whole.table("tested")}
 
 
-@stage(version=1)
+@stage(version=2)
 def simulate_near_boundary(
     system: Entry,
     part: SweepPart,
-    unseen: Sequence[str],
+    roles: LineRoles,
     by_hour: bool,
     settings: DynamicsSettings,
     count: int,
@@ -53,22 +54,19 @@ def simulate_near_boundary(
     grid, dynamics, points = system_from_tables(system.tables())
     if by_hour:
         points = points[hour_roles(np.arange(len(points))) == "training"]
-    lines = np.flatnonzero(
-        np.isin(grid.branches.name, part.lines) & ~np.isin(corridors(grid), unseen)
-    )
-    rng = np.random.default_rng(seed)
-    cases = extra_cases(
+    plain, crossed = extra_cases(
         grid,
         dynamics,
         points,
-        lines,
+        np.flatnonzero(np.isin(grid.branches.name, part.lines)),
+        roles,
         settings,
         slack=part.slack,
         q_limits=part.q_limits,
         count=count,
-        rng=rng,
+        rng=np.random.default_rng(seed),
     )
-    return {"extra": cases_to_table(cases)}
+    return {"extra": cases_to_table(plain), "crossed": cases_to_table(crossed)}
 
 
 @stage(version=1)

@@ -36,8 +36,12 @@ def boundary_cases(
     settings: DynamicsSettings,
     faults_per_point: int,
     rng: np.random.Generator,
+    groups: Integers | None = None,
 ) -> Cases:
-    """Random faults on these lines at each point, apart from points that cannot be started from."""
+    """Random faults on these lines at each point, apart from points that cannot be started from.
+
+    Given a group for each line, the faults are crossed: any line of the faulted one's group trips.
+    """
     grid = solution.grid
     machines = grid.units.name[dynamics.machines(grid)].tolist()
     found = [Cases.of(machines, np.empty((0, INSTANTS, len(machines), len(QUANTITIES))), 0.0)]
@@ -45,8 +49,21 @@ def boundary_cases(
         with suppress(InputError):
             system = initialise(solution, dynamics, row)
             faults = _random_faults(lines, settings, faults_per_point, rng)
+            if groups is not None:
+                faults = crossed(faults, lines, groups, rng)
             found.append(_close_in(system, faults, settings, rng))
     return Cases.concatenate(found)
+
+
+def crossed(faults: Faults, lines: Integers, groups: Integers, rng: np.random.Generator) -> Faults:
+    """The same faults, each cleared as a random line of the faulted one's group trips.
+
+    In a study's own faults the place of the fault gives away which line is lost. A network that
+    relies on that takes a new line for its neighbour, even if it is a vital tie.
+    """
+    group = groups[(faults.branch[:, None] == lines).argmax(axis=1)]
+    lots = np.where(group[:, None] == groups, rng.random((len(faults), len(lines))), -1)
+    return replace(faults, trip=lines[lots.argmax(axis=1)])
 
 
 def _random_faults(

@@ -16,7 +16,6 @@ from gridlab.tsa.training import train
 REPLAYED = 40_000  # of the earlier topologies' cases, in each epoch of an update
 MOST_REPLAYED_MACHINES = 5_000_000  # cases times machines, which is 1 GB
 MOST_REPEATS = 8  # of a topology that has few
-UPDATE_RATE = 0.4  # of the learning rate
 
 
 def new_member(
@@ -60,7 +59,10 @@ def updated_member(
         left -= count
     cases = _without(new.to_train_on(), left_out)
     source = Cases.concatenate(replayed)
-    return member, train(member, source, new=cases, rate=UPDATE_RATE, seed=seed, **options)
+    # A few labels are soon learnt by heart, so they get smaller steps and less of each batch.
+    rate, share = (0.4, 0.25) if new.rationed else (0.6, 0.5)
+    history = train(member, source, new=cases, new_share=share, rate=rate, seed=seed, **options)
+    return member, history
 
 
 def _without(cases: Cases, lines: Sequence[str]) -> Cases:

@@ -44,6 +44,10 @@ class LineRoles:
         folds = [()] * max(members, LEAST_FOLDS)
         return cls(unseen=unseen, folds=folds, members=members).with_lines(lines)
 
+    def folds_of(self, lines: Iterable[str]) -> Integers:
+        number = {line: k for k, fold in enumerate(self.folds) for line in fold}
+        return np.array([number[line] for line in lines])
+
     def with_lines(self, lines: Iterable[str]) -> Self:
         """Each line that has no role yet joins the smallest fold."""
         folds = [list(fold) for fold in self.folds]

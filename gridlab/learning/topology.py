@@ -1,6 +1,6 @@
 """A topology as a model knows it: a grid's fingerprint, and the faults simulated on that grid."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,6 +11,8 @@ from gridlab.store.entries import Entry, Store
 from gridlab.store.learning import cases_from_table
 from gridlab.tsa.cases import Cases
 
+EXTRA_KINDS = ("extra", "crossed")  # faults like the study's, and those that trip another line
+
 
 @dataclass(frozen=True, kw_only=True)
 class Topology:
@@ -20,14 +22,14 @@ class Topology:
     machines: tuple[str, ...]  # that can run
     always_running: tuple[str, ...]
     own: Entry  # the study's own faults, with a table for each role
-    extra: tuple[Entry, ...] = ()  # each with a table "extra", which is only for training
+    extra: tuple[Entry, ...] = ()  # each with a table for each of `EXTRA_KINDS`
     rationed: bool = False  # whether most of its labels were hidden
 
     def cases(self, role: str) -> Cases:
         return cases_from_table(self.own.table(role))
 
-    def extra_cases(self) -> list[Cases]:
-        return [cases_from_table(entry.table("extra")) for entry in self.extra]
+    def extra_cases(self, kinds: Sequence[str] = EXTRA_KINDS) -> list[Cases]:
+        return [cases_from_table(entry.table(kind)) for entry in self.extra for kind in kinds]
 
     def to_train_on(self) -> Cases:
         """Some may have no label."""
@@ -37,7 +39,8 @@ class Topology:
         """How many are known to training, validation and calibration together."""
         hidden = np.isnan(self.own.table("training")["label"].to_numpy()).sum()
         rows = [self.own.rows("training"), self.own.rows("validation")]
-        return sum(rows + [entry.rows("extra") for entry in self.extra]) - int(hidden)
+        rows += [entry.rows(kind) for entry in self.extra for kind in EXTRA_KINDS]
+        return sum(rows) - int(hidden)
 
     def record(self) -> dict[str, Any]:
         """As a model version holds it."""

@@ -78,7 +78,8 @@ def _loss(ensemble: Ensemble, validation: Sequence[Cases]) -> float:
 def _to_calibrate_on(topology: Topology, ensemble: Ensemble, needed: int) -> Cases:
     """The study's own faults, since the bound is to hold for faults like them.
 
-    If too few are unstable the extra cases join them. Those are harder, so the bound is cautious.
+    If too few are unstable, the extra cases that are not crossed join them. Those are harder, so
+    the bound is cautious.
     """
 
     def usable(cases: Cases) -> Cases:
@@ -86,8 +87,9 @@ def _to_calibrate_on(topology: Topology, ensemble: Ensemble, needed: int) -> Cas
         return cases[np.isfinite(cases.label) & np.isin(cases.line, left_out)]
 
     own = usable(topology.cases("training"))
-    sufficient = topology.rationed or np.sum(own.label == 0) >= needed
-    return own if sufficient else usable(topology.to_train_on())
+    if topology.rationed or np.sum(own.label == 0) >= needed:
+        return own
+    return usable(Cases.concatenate([own, *topology.extra_cases(["extra"])]))
 
 
 def _thinned(cases: Cases, topologies: int) -> Cases:

@@ -29,6 +29,7 @@ def train(
     epochs: int,
     seed: int = 0,
     new: Cases | None = None,
+    new_share: float = NEW_SHARE,
     adversarial: bool = False,
     omega: float = 0.5,
     rate: float = 1.0,
@@ -40,9 +41,9 @@ def train(
 ) -> pd.DataFrame:
     """Train in place, and return a row for each epoch. An epoch is one pass over `source`.
 
-    Each batch also has some of the `new` cases that are labelled, and the adversary sees all of
-    them. `rate` multiplies the network's learning rate. `with_gaps` also trains on cases with
-    measurements taken out.
+    The `new` cases that are labelled make up `new_share` of each batch, and the adversary sees
+    all of them. `rate` multiplies the network's learning rate. `with_gaps` also trains on cases
+    with measurements taken out.
     """
     with torch_threads(1):
         with torch.random.fork_rng(devices=[]):
@@ -64,7 +65,11 @@ def train(
             for step, rows in enumerate(steps):
                 done = (epoch + (step + 0.5) / len(steps)) / epochs
                 optimiser.param_groups[0]["lr"] = rate * network.learning_rate * _schedule(done)
-                losses = _losses(network, adversary, old, rows, taught, seen, done, rng)
+                drawn = [(old, rows)]
+                if taught:
+                    count = math.ceil(len(rows) * new_share / (1 - new_share))
+                    drawn.append((taught, taught.draw(count, rng)))
+                losses = _losses(network, adversary, drawn, seen, done, rng)
                 optimiser.zero_grad()
                 (losses[0] + LAMBDA * losses[1]).backward()
                 optimiser.step()
@@ -89,20 +94,16 @@ def _schedule(done: float) -> float:
 def _losses(
     network: Network,
     adversary: Adversary,
-    old: Pool,
-    rows: Tensor,
-    taught: Pool | None,
+    drawn: list[tuple[Pool, Tensor]],
     seen: Pool | None,
     done: float,
     rng: np.random.Generator,
 ) -> Tensor:
-    """The label loss and the domain loss of one batch.
+    """The label loss and the domain loss of one batch, whose old cases are drawn first.
 
     Old and new cases pass through together: batch norm on each apart would hide their difference.
     """
-    drawn = [(old, rows)]
-    if taught:
-        drawn.append((taught, taught.draw(math.ceil(len(rows) * NEW_SHARE / (1 - NEW_SHARE)), rng)))
+    old, rows = drawn[0]
     inputs = [pool.inputs[taken] for pool, taken in drawn]
     if seen:  # both without gaps, which would give the old ones away
         inputs += [pool.whole[pool.draw(len(rows) // 2 + 1, rng)] for pool in (old, seen)]

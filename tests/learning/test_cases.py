@@ -1,14 +1,17 @@
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from gridlab.dynamics.critical import critical_clearing_times
-from gridlab.dynamics.faults import Faults
+from gridlab.dynamics.faults import NONE, Faults
 from gridlab.dynamics.system import initialise
 from gridlab.errors import InputError
-from gridlab.learning.boundary import boundary_cases
+from gridlab.learning import boundary
+from gridlab.learning.boundary import boundary_cases, crossed
+from gridlab.learning.extra import extra_cases
 from gridlab.learning.nearby import nearby_points, similar_grid
 from gridlab.learning.rationing import rationed
 from gridlab.learning.roles import ROLES, LineRoles, corridors, fault_roles
@@ -93,6 +96,37 @@ def test_the_tries_of_a_fault_bracket_its_critical_clearing_time(study, s0):
     assert np.array_equal(cases.label == 1, margin_s > 0)
     assert ((cases.margin_low_s - 1e-3 <= margin_s) & (margin_s <= cases.margin_high_s)).all()
     assert np.median(cases.margin_high_s - cases.margin_low_s) < 0.08
+
+
+def test_a_crossed_fault_trips_any_line_of_its_group_alike():
+    lines, groups = np.array([7, 3, 9, 4, 8]), np.array([0, 1, 0, 2, 0])
+    faults = Faults.of(branch=np.repeat(lines, 900), position=0.5, duration_s=0.1)
+    found = crossed(faults, lines, groups, np.random.default_rng(0))
+    shares = pd.crosstab(found.branch, found.trip, normalize="index").loc[lines, lines]
+    together = groups[:, None] == groups
+    assert np.array_equal(shares > 0, together)
+    assert shares.to_numpy() == pytest.approx(together / together.sum(axis=0), abs=0.05)
+
+
+@pytest.mark.parametrize("trip", [True, False])
+def test_no_extra_case_shows_a_member_a_line_that_it_leaves_out(study, s0, trip):
+    names = corridors(s0.grid)
+    roles = LineRoles.of(names[s0.lines].tolist(), 4)
+    settings = replace(study.settings.dynamics, trip=trip, horizon_s=1.0)
+    options = {"slack": s0.slack, "q_limits": s0.q_limits, "rng": np.random.default_rng(0)}
+    with patch.object(boundary, "simulate", wraps=boundary.simulate) as simulate:
+        plain, mixed = extra_cases(
+            s0.grid, s0.dynamics, s0.points, s0.lines, roles, settings, count=1000, **options
+        )
+    faults = Faults.concatenate([call.args[1] for call in simulate.call_args_list])
+    assert set(names[faults.branch]).isdisjoint(roles.unseen)
+    if trip:
+        for fold in roles.folds:
+            assert np.array_equal(*np.isin(names[[faults.branch, faults.trip]], fold))
+        assert len(plain) > len(mixed) > 0.15 * 1000
+        assert np.sum(faults.branch != faults.trip) > len(mixed) / 2
+    else:
+        assert (len(mixed), set(faults.trip)) == (0, {NONE})
 
 
 def test_every_label_counts_against_the_share():
