@@ -16,6 +16,7 @@ from gridlab.year.read_load import Loads, place_reactive_load, spread_load
 from gridlab.year.read_profile import Profile
 from gridlab.year.read_scale import MOST_AVAILABLE, check_not_percent, check_output
 from gridlab.year.read_settings import SeriesSettings
+from gridlab.year.read_zone import zones_differ
 from gridlab.year.series import Series
 
 _OWN_USE = 0.02  # of capacity: what an idle plant's meter may show as negative output
@@ -142,6 +143,11 @@ def _in_hours_of(load: Profile, other: Profile, notes: list[str]) -> Profile:
         raise InputError(
             f"Of {load.source} and {other.source}, only one gives its offset from UTC. Set "
             "year.timezone to the zone of the other."
+        )
+    if wanted.tz is None and zones_differ(load.zone, other.zone):
+        raise InputError(
+            f"The times of {load.source} and {other.source} are headed with different time zones. "
+            "Give each time its offset from UTC, or put both files on one clock."
         )
     rows = given.get_indexer(wanted)
     if (rows < 0).any():

@@ -15,6 +15,7 @@ from gridlab.year.read_hours import to_hours
 from gridlab.year.read_numbers import read_numbers
 from gridlab.year.read_settings import SeriesSettings
 from gridlab.year.read_stamps import from_serials, is_stamp, read_stamps
+from gridlab.year.read_zone import named_zone, on_headed_clock
 
 # What a series may be in, and how a header spells that in lower case.
 UNITS = {"MW": "mw", "Mvar": "mvar", "%": "%", "p.u.": r"p\.?u\.?"}
@@ -30,8 +31,6 @@ _SPLIT_TIMES = {
 }
 # In a heading such as "Hour Ending", "HourEnding", "interval_end" or "End time".
 _END = re.compile(r"(?<![a-z])(?:hour|interval|period)?end(?:ing|time)?(?![a-z])")
-# In a heading such as "Time (UTC)", "utc_timestamp" or "Time (GMT-5)".
-_UTC = re.compile(r"(?<![a-z])(?:utc|gmt)(?![a-z])(?P<offset>\s*[-+\u2212]\s*\d)?")
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,7 @@ class Profile:
     mw: pd.DataFrame  # or whatever `unit` says
     notes: tuple[str, ...] = ()
     unit: str = "MW"
+    zone: str | None = None  # as the heading of its times abbreviates it
 
 
 class PartlyReadError(InputError):
@@ -81,7 +81,8 @@ def read_profile(
             raise PartlyReadError("\n".join(problems.lines), Profile(source, 0 * hourly, (), unit))
     notes += [f"column {name!r} is ignored." for name in ignored]
     notes += [f"the closing row {text[:60]!r} is no hour, and is left out." for text in footers]
-    return Profile(source, hourly, tuple(f"{source}: {note}" for note in notes), unit)
+    stated = tuple(f"{source}: {note}" for note in notes)
+    return Profile(source, hourly, stated, unit, named_zone(headings))
 
 
 def _as_headed(settings: SeriesSettings, headings: set[str], stamps: pd.Series) -> SeriesSettings:
@@ -101,22 +102,11 @@ def _by_hour(
     time = read_stamps(stamps if dates is None else dates, settings)
     if time.has_duplicates and (time == time.normalize()).all():
         raise InputError('its dates have no time of day. Give it in a column headed "time".')
-    hourly, notes = to_hours(rows.set_axis(_on_headed_clock(time, headings)), settings)
+    time = on_headed_clock(time, headings, settings.timezone)
+    hourly, notes = to_hours(rows.set_axis(time), settings)
     if dates is not None:
         notes.append(f"its times are spreadsheet day numbers: {stamps.iloc[0]} is {dates.iloc[0]}.")
     return hourly, notes
-
-
-def _on_headed_clock(time: pd.DatetimeIndex, headings: set[str]) -> pd.DatetimeIndex:
-    """Times whose heading says UTC are not on the study's clock, nor on another file's."""
-    if time.tz is not None or not (stated := _UTC.search(" ".join(headings))):
-        return time
-    if stated["offset"]:
-        raise InputError(
-            "the heading of its times has an offset from UTC, which may or may not hold in summer. "
-            'Head the column "time", and set year.timezone or give each time its offset.'
-        )
-    return time.tz_localize("UTC")
 
 
 def _stamps(cells: Cells) -> tuple[list[int], pd.Series]:

@@ -109,6 +109,16 @@ def test_files_in_different_time_zones_are_joined_on_the_instant(study):
         study(available=available)
 
 
+def test_files_headed_with_different_zones_are_not_joined(study):
+    def headed(zone, columns):
+        return table(columns).replace("time", f"Time ({zone})", 1)
+
+    load = headed("CET", {"1": 200, "2": 150})
+    assert study(load=load, available=headed("MEZ", {"G3": 10})).series.available_mw.max() == 10
+    with pytest.raises(InputError, match="headed with different time zones"):
+        study(load=load, available=headed("EET", {"G3": 10}))
+
+
 def test_a_missing_leap_day_is_named(study):
     time = pd.date_range("2028-02-28", "2028-03-01 23:00", freq="h")
     short = time[time.day != 29]

@@ -206,6 +206,22 @@ def test_an_offset_in_the_heading_is_not_passed_over():
         read_profile(table, SeriesSettings())
 
 
+@pytest.mark.parametrize(
+    ("heading", "same", "other"),
+    [
+        ("Time (CET/CEST)", "Europe/Berlin", "Europe/London"),
+        ("Time (CET)", "Etc/GMT-1", "Europe/Helsinki"),
+        ("datetime_beginning_ept", "America/New_York", "America/Chicago"),
+    ],
+)
+def test_a_zone_in_the_heading_must_be_the_studys(heading, same, other):
+    table = pd.DataFrame({heading: ["2030-07-15 10:00", "2030-07-15 11:00"], "A": [1.0, 2]})
+    for timezone in (None, same):
+        assert read_profile(table, SeriesSettings(timezone=timezone)).mw.index[0].hour == 10
+    with pytest.raises(InputError, match=f"headed [A-Z]+, and year.timezone is {other}"):
+        read_profile(table, SeriesSettings(timezone=other))
+
+
 def test_utc_in_the_row_of_units_counts_as_in_the_heading():
     table = pd.DataFrame({"time": ["UTC", "2030-07-15 10:00"], "A": ["MW", "1"]})
     assert read_profile(table, SeriesSettings(timezone="Europe/Berlin")).mw.index[0].hour == 12
