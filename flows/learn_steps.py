@@ -1,7 +1,7 @@
 """How each step of learning one topology is spread over the cluster."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from gridlab.flows.sweep import simulate_part
@@ -21,13 +21,18 @@ _MOST_CHUNKS, _LEAST_WORK = 12, 50_000  # the latter in cases times machines
 _EXTRA_CASES_A_CLEARING_TIME = 600  # so that scoring the margin costs a tenth of training for it
 
 
-def own_cases(work: Work, plan: LearningPlan, lesson: Lesson, lines: LineRoles) -> Topology:
+def own_cases(
+    work: Work, plan: LearningPlan, lesson: Lesson, lines: LineRoles, earlier: Iterable[Topology]
+) -> Topology:
     """The study's faults on one topology, with all their labels, divided by role."""
     part = lesson.part
     simulated = work.gather(
         f"Simulate faults: {part.name}", simulate_part(part, plan.sweep.integration)
     )
-    frozen = learn_cases.freeze_test_sets.submit(simulated, part, lines.unseen, lesson.by_hour)
+    on_this_grid = [topology for topology in earlier if topology.fingerprint == lesson.fingerprint]
+    frozen = learn_cases.freeze_test_sets.submit(
+        simulated, part, lines.unseen, lesson.by_hour, on_this_grid
+    )
     (own,) = work.gather("Freeze the test sets", [frozen])
     return Topology(
         name=part.name,
@@ -64,7 +69,7 @@ class Learning:
             self._earlier, self._lines = [], LineRoles.of(lesson.lines, settings.members)
 
     def own_cases(self) -> Topology:
-        topology = own_cases(self._work, self._plan, self._lesson, self._lines)
+        topology = own_cases(self._work, self._plan, self._lesson, self._lines, self._earlier)
         if any(earlier.name == topology.name for earlier in self._earlier):
             topology = replace(topology, name=self._lesson.full_name)
         share, seed = self._plan.settings.label_share, self._plan.seed

@@ -35,7 +35,9 @@ def reproduce_tsa(study: TsaStudy, device: str = "auto") -> Results:
     plan = study.learning
     work = Work(plan.lessons[0].part.system, device)
     lines = LineRoles.of(plan.lessons[0].lines, plan.settings.members)
-    topologies = {each.part.name: own_cases(work, plan, each, lines) for each in plan.lessons}
+    topologies: Topologies = {}
+    for lesson in plan.lessons:
+        topologies[lesson.part.name] = own_cases(work, plan, lesson, lines, topologies.values())
 
     compared = _compare(work, study.design, topologies) if study.comparison else None
     plans = study.default_plans()

@@ -9,6 +9,7 @@ from gridlab.dynamics.settings import DynamicsSettings
 from gridlab.learning import own
 from gridlab.learning.extra import extra_cases
 from gridlab.learning.roles import ROLES, LineRoles, hour_roles
+from gridlab.learning.topology import Topology
 from gridlab.store.entries import Entry
 from gridlab.store.files import Tables, from_rows
 from gridlab.store.learning import cases_from_table, cases_to_table, classifier_of
@@ -19,13 +20,17 @@ from gridlab.tasks.stage import stage
 
 @stage(version=1)
 def freeze_test_sets(
-    simulated: Sequence[Entry], target: SweepPart, unseen: Sequence[str], by_hour: bool
+    simulated: Sequence[Entry],
+    target: SweepPart,
+    unseen: Sequence[str],
+    by_hour: bool,
+    earlier: Sequence[Topology],
 ) -> Tables:
     grid, _, _ = system_from_tables(target.system.tables())
     faults = pd.concat([chunk.frame("faults") for chunk in simulated], ignore_index=True)
     values = np.concatenate([from_rows(c.table("measurements")["values"]) for c in simulated])
     by_role, tested = own.divided(
-        target.name, grid, faults, values, target.machines, unseen, by_hour
+        target.name, grid, faults, values, target.machines, unseen, by_hour, earlier
     )
     return {role: cases_to_table(cases) for role, cases in by_role.items()} | {"tested": tested}
 

@@ -16,7 +16,9 @@ from gridlab.errors import InputError
 from gridlab.grid.model import Grid
 from gridlab.grid.points import OperatingPoints
 from gridlab.learning.boundary import longest_try_s
+from gridlab.learning.repeats import with_earlier_roles
 from gridlab.learning.roles import ROLES, corridors, fault_roles
+from gridlab.learning.topology import Topology
 from gridlab.steady.power_flow import solve
 from gridlab.steady.problem import Slack
 from gridlab.tsa.cases import Cases
@@ -32,8 +34,12 @@ def divided(
     machines: Sequence[str],
     unseen: Sequence[str],
     by_hour: bool,
+    earlier: Sequence[Topology],
 ) -> tuple[dict[str, Cases], pd.DataFrame]:
-    """The stable and unstable cases of a sweep by role, and the table of those in `test`."""
+    """The stable and unstable cases of a sweep by role, and the table of those in `test`.
+
+    `earlier` are the scenarios on this grid that the model has learnt.
+    """
     line = corridors(grid)[pd.Index(grid.branches.name).get_indexer(faults["line"])]
     cases = Cases.of(
         machines,
@@ -43,6 +49,7 @@ def divided(
         line=line,
     )
     role = fault_roles(scenario, faults.assign(line=line), unseen, by_hour)
+    role = with_earlier_roles(role, cases, earlier)
     role[np.isnan(cases.label)] = ""
     if min(np.sum(role == name) for name in ROLES if name != "unseen_lines") < LEAST_OF_A_ROLE:
         others = faults.loc[np.isnan(cases.label), "reason"]

@@ -111,6 +111,20 @@ def test_an_update_tries_both_methods_and_keeps_the_earlier_topology(scanner, tr
     assert history.loc[history["method"] == "adversarial", "omega"].between(0, 1).all()
 
 
+def test_a_fault_keeps_its_role_when_a_load_level_is_added(scanner, trained):
+    study = trained / "ring" / "study.toml"
+    study.write_text(edited(study.read_text(), "[0.9, 0.925,", "[0.875, 0.9, 0.925,"))
+    outcome = tsa(scanner, trained, "update")
+    assert outcome.code == 0, outcome.err
+    store, records = Store.open(trained / "store"), models(trained).live().about["topologies"]
+    old, new = (Topology.stored(store, record) for record in records)
+    for role in ("training", "validation", "test"):
+        before, now = (t.cases(role).values[:, [0, 3, -1]] for t in (old, new))
+        apart = np.abs(before[:, None] - now).max(axis=(2, 3, 4))
+        assert apart.min(axis=1).max() < 1e-3
+        assert len(now) > len(before)
+
+
 def test_a_machine_can_leave_with_few_labels(scanner, trained):
     take_out(trained, "G2:2")
     study = trained / "ring" / "study.toml"  # the others then need longer faults to lose step
