@@ -48,9 +48,9 @@ def training(
 
 def latencies(classifier: Classifier, cases: Cases) -> tuple[float, float]:
     """Milliseconds for a case alone, and microseconds for each of a batch."""
-    singles = [cases[[row]] for row in range(SINGLE_CASES)]
-    single_s = cpu_seconds(lambda: [classifier.assess(case) for case in singles])
-    batch_s = cpu_seconds(partial(classifier.assess, cases))
+    singles, grid = [cases[[row]] for row in range(SINGLE_CASES)], classifier.topologies[0].grid
+    single_s = cpu_seconds(lambda: [classifier.assess(case, grid) for case in singles])
+    batch_s = cpu_seconds(partial(classifier.assess, cases, grid))
     return 1e3 * single_s / len(singles), 1e6 * batch_s / len(cases)
 
 

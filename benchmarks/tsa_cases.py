@@ -15,11 +15,12 @@ from gridlab.dynamics.settings import Integration, Scenario
 from gridlab.dynamics.simulate import simulate, trace
 from gridlab.dynamics.system import System, inertia_s, initialise
 from gridlab.grid.model import Floats
+from gridlab.service.topology import topology_of
 from gridlab.steady.power_flow import solve
 from gridlab.study import LoadedCase
 from gridlab.tsa.calibration import calibrated
 from gridlab.tsa.cases import Cases
-from gridlab.tsa.classifier import Classifier
+from gridlab.tsa.classifier import Classifier, Learnt
 from gridlab.tsa.ensemble import NETWORKS, Ensemble
 from gridlab.tsa.settings import TsaSettings
 from gridlab.tsa.training import train
@@ -89,8 +90,8 @@ def trained(
     for seed, (member, unseen) in enumerate(zip(members, left_out, strict=True)):
         seen = cases[~np.isin(cases.line, unseen)]
         train(member, seen, epochs=settings.epochs, seed=seed, device=device)
-    longest_s = float(cases.duration_s.max())
-    return calibrated(Ensemble(members, left_out), [cases], [cases], settings, longest_s=longest_s)
+    learnt = Learnt(topology_of(study), float(cases.duration_s.max()))
+    return calibrated(Ensemble(members, left_out), [learnt], [cases], [cases], settings)
 
 
 def recorded(

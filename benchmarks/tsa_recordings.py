@@ -41,7 +41,8 @@ PMUS: dict[str, dict[str, Any]] = {
 def agreement(
     assessor: Assessor, faults: Simulated, trajectories: list[Trajectory], pmu: dict[str, Any]
 ) -> dict[str, float]:
-    exact = assessor.classifier.assess(faults.cases)["answer"].to_numpy()
+    grid = assessor.classifier.topologies[0].grid
+    exact = assessor.classifier.assess(faults.cases, grid)["answer"].to_numpy()
     rng, answers, seconds = np.random.default_rng(1), [], 0.0
     for trajectory, duration_s in zip(trajectories, faults.faults.duration_s, strict=True):
         table, start = recorded(trajectory, rng=rng, **pmu), time.process_time()

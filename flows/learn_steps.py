@@ -53,7 +53,7 @@ class Learning:
         self._work, self._plan, self._lesson, self._parent = work, plan, lesson, parent
         settings, part = plan.settings, lesson.part
         _, self._extra_cases = settings.case_counts(len(part.machines))
-        may_retry = self._extra_cases and not (parent and settings.label_share)
+        may_retry = not (parent and settings.label_share)
         self.attempts = range(1, 1 + (settings.attempts if may_retry else 1))
 
         # A model trained anew must not be worse than the live one either, where that is at home.
@@ -81,7 +81,7 @@ class Learning:
 
     def simulate_more(self, topology: Topology, attempt: int) -> Topology:
         count = self._extra_cases // 3 if self._parent else self._extra_cases
-        if topology.rationed or not count:
+        if topology.rationed:
             return topology
         plan, part = self._plan, self._lesson.part
         chunks = min(math.ceil(count * len(part.machines) / _LEAST_WORK), _MOST_CHUNKS)

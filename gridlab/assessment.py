@@ -118,7 +118,7 @@ class Assessor:
             return self._answer(UNSTABLE, reason, facts), None
         case = Cases.of(measured.machines, measured.values[None], measured.duration_s)
         case = case.on(self.classifier.machines)
-        found = self.classifier.assess(case, running=measured.machines)
+        found = self.classifier.assess(case, self._coverage.fingerprint, measured.machines)
         [(answer, probability, margin_s, reason)] = found.to_numpy()
         return self._answer(answer, reason, facts, float(probability), float(margin_s)), case
 

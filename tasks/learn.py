@@ -6,6 +6,7 @@ from prefect import get_run_logger
 from prefect.context import TaskRunContext
 
 from gridlab.learning import versions
+from gridlab.learning.plan import RECIPE
 from gridlab.learning.topology import Topology
 from gridlab.store.entries import Entry, key_of
 from gridlab.store.files import Tables
@@ -13,10 +14,8 @@ from gridlab.store.learning import classifier_of, files_from_table, files_to_tab
 from gridlab.tasks.stage import plain_task, stage
 from gridlab.tsa.settings import TsaSettings
 
-_TRAINING_VERSION = 2
 
-
-@stage(version=_TRAINING_VERSION)
+@stage(version=RECIPE)
 def train_member(
     cases: Entry,
     target: str,
@@ -32,9 +31,7 @@ def train_member(
     from gridlab.learning.members import new_member, updated_member
 
     inputs = target, topologies, start, inertia_mws, left_out, epochs, seed, device
-    checkpoint = (
-        cases.store.root / "checkpoints" / f"{key_of(_TRAINING_VERSION, inputs)}.safetensors"
-    )
+    checkpoint = cases.store.root / "checkpoints" / f"{key_of(RECIPE, inputs)}.safetensors"
     options = {"epochs": epochs, "device": device, "checkpoint": checkpoint, "progress": _log_epoch}
     if isinstance(start, str):
         member, history = new_member(
@@ -50,7 +47,7 @@ def train_member(
     return {"network": files_to_table(member.to_files()), "history": history}
 
 
-@stage(version=1)
+@stage(version=RECIPE)
 def choose_and_gate(
     cases: Entry,
     candidates: Sequence[tuple[str, Sequence[Entry]]],
@@ -70,12 +67,12 @@ def choose_and_gate(
         )
         for method, members in candidates
     }
-    rival = classifier_of(live).ensemble if live else None
+    rival = classifier_of(live) if live else None
     classifier, gate = judge(ensembles, topologies, rival, settings, longest_s=longest_s, seed=seed)
     return {"classifier": files_to_table(classifier.to_files()), "gate": json_to_table(gate)}
 
 
-@stage(version=1)
+@stage(version=RECIPE)
 def score_on_test_sets(
     judged: Entry, topologies: Sequence[Topology], clearing: Entry, live: Entry | None, seed: int
 ) -> Tables:

@@ -8,6 +8,7 @@ import pandas as pd
 from gridlab.dynamics.settings import DynamicsSettings
 from gridlab.learning import own
 from gridlab.learning.extra import extra_cases
+from gridlab.learning.plan import RECIPE
 from gridlab.learning.roles import ROLES, LineRoles, hour_roles
 from gridlab.learning.topology import Topology
 from gridlab.store.entries import Entry
@@ -18,7 +19,7 @@ from gridlab.sweep_plan import SweepPart
 from gridlab.tasks.stage import stage
 
 
-@stage(version=1)
+@stage(version=RECIPE)
 def freeze_test_sets(
     simulated: Sequence[Entry],
     target: SweepPart,
@@ -35,7 +36,7 @@ def freeze_test_sets(
     return {role: cases_to_table(cases) for role, cases in by_role.items()} | {"tested": tested}
 
 
-@stage(version=2)
+@stage(version=RECIPE)
 def ration_labels(whole: Entry, live: Entry, share: float, seed: int) -> Tables:
     from gridlab.learning.rationing import rationed
 
@@ -46,7 +47,7 @@ def ration_labels(whole: Entry, live: Entry, share: float, seed: int) -> Tables:
     return tables | {"tested": whole.table("tested")}
 
 
-@stage(version=2)
+@stage(version=RECIPE)
 def simulate_near_boundary(
     system: Entry,
     part: SweepPart,

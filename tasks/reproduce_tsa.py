@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from gridlab.learning.plan import RECIPE
 from gridlab.learning.topology import Topology
 from gridlab.store.entries import Entry
 from gridlab.store.files import Table, Tables
@@ -34,7 +35,7 @@ def train_and_test(
 
     fitted = fit(trial, Knowledge.of(trial, topologies), _network(start) if start else None, device)
     answers = examine(
-        lambda c: {"called_stable": fitted.vote(c) > 0}, topologies, exams, trial.seed
+        lambda c, _: {"called_stable": fitted.vote(c) > 0}, topologies, exams, trial.seed
     )
     tables: dict[str, Table] = {
         "answers": answers,
@@ -52,15 +53,17 @@ def project_features(before: Entry, after: Entry, topologies: Sequence[Topology]
     return {"points": feature_space(_network(before), _network(after), topologies)}
 
 
-@stage(version=1)
+@stage(version=RECIPE)
 def score_default_model(
     model: Entry, topologies: Mapping[str, Topology], exams: Sequence[Exam], seed: int
 ) -> Tables:
     classifier = classifier_of(model)
     answers = examine(
-        lambda cases: {
+        lambda cases, topology: {
             "called_stable": classifier.ensemble.log_odds(cases) > 0,
-            "answer": classifier.assess(cases, running=cases.machines)["answer"].to_numpy(),
+            "answer": classifier.assess(cases, topology.fingerprint, cases.machines)[
+                "answer"
+            ].to_numpy(),
         },
         topologies,
         exams,

@@ -29,7 +29,7 @@ def new_member(
 ) -> tuple[Network, pd.DataFrame]:
     """The member and its history. `options` are those of `train`."""
     member = NETWORKS[network].seeded(inertia_mws, seed)
-    cases = _labelled(_without(topology.to_train_on(), left_out))
+    cases = _without(topology.to_train_on(), left_out).labelled()
     if not len(cases):
         raise InputError(
             "Too few lines have a fault that ends stable or unstable: tripping the others islands "
@@ -52,7 +52,7 @@ def updated_member(
     rng, replayed = np.random.default_rng(seed), []
     left = min(REPLAYED, MOST_REPLAYED_MACHINES // len(member.machines))
     for done, topology in enumerate(sorted(earlier, key=Topology.labels)):
-        cases = _labelled(_without(topology.to_train_on(), left_out))
+        cases = _without(topology.to_train_on(), left_out).labelled()
         repeats = MOST_REPEATS if len(earlier) > 1 else 1
         count = min(repeats * len(cases), left // (len(earlier) - done))
         replayed.append(cases[np.resize(rng.permutation(len(cases)), count)])
@@ -67,8 +67,3 @@ def updated_member(
 
 def _without(cases: Cases, lines: Sequence[str]) -> Cases:
     return cases[~np.isin(cases.line, lines)]
-
-
-def _labelled(cases: Cases) -> Cases:
-    known = np.isfinite(cases.label)
-    return cases if known.all() else cases[known]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.decomposition import PCA
 
+from gridlab.learning.roles import TEST_ROLES
 from gridlab.learning.topology import Topology
 from gridlab.reduction.runtime import one_thread
 from gridlab.tsa.cases import Cases
@@ -14,7 +15,6 @@ from gridlab.tsa.classifier import Classifier
 from gridlab.tsa.network import Network
 from gridlab.tsa.scores import score, score_answers
 
-TEST_ROLES = ("test", "unseen_lines")
 _SHOWN = 1_200  # cases in a picture of the feature space
 
 
@@ -33,7 +33,8 @@ def predictions(classifier: Classifier, topologies: Sequence[Topology]) -> pd.Da
                 "label": cases.label.astype(np.int8),
                 "called_stable": classifier.ensemble.log_odds(cases) > 0,
             }
-            frames += [pd.DataFrame(about).join(classifier.assess(cases))] * bool(len(cases))
+            answers = classifier.assess(cases, topology.fingerprint)
+            frames += [pd.DataFrame(about).join(answers)] * bool(len(cases))
     return pd.concat(frames, ignore_index=True)
 
 
@@ -49,9 +50,10 @@ def scores(predicted: pd.DataFrame, topology_number: int) -> dict[str, Any]:
 
 
 def margin_error(classifier: Classifier, cases: Cases, clearing_s: np.ndarray) -> dict[str, Any]:
-    """Against critical clearing times. Where both are past the longest fault tried, they agree."""
-    true_s = np.minimum(clearing_s, classifier.longest_s) - cases.duration_s
-    error_s = np.abs(classifier.assess(cases)["margin_s"].to_numpy() - true_s)
+    """On the last topology. Two clearing times agree if both are past the longest fault tried."""
+    last = classifier.topologies[-1]
+    true_s = np.minimum(clearing_s, last.longest_s) - cases.duration_s
+    error_s = np.abs(classifier.assess(cases, last.grid)["margin_s"].to_numpy() - true_s)
     near = np.isfinite(error_s) & (np.abs(true_s) < 0.05)
     return {
         "cases": int(np.isfinite(error_s).sum()),

@@ -14,7 +14,8 @@ import pandas as pd
 from gridlab.errors import InputError
 from gridlab.grid.model import Grid, Integers, Texts
 
-ROLES = ("training", "validation", "test", "unseen_lines")
+TEST_ROLES = ("test", "unseen_lines")
+ROLES = ("training", "validation", *TEST_ROLES)
 UNSEEN_SHARE = 0.2  # of the lines
 TEST_SHARE, VALIDATION_SHARE = 0.2, 0.2  # of the faults on the others
 LEAST_FOLDS = 4  # so that no member leaves out more than a quarter of the lines

@@ -9,7 +9,7 @@ import numpy as np
 from gridlab.learning.topology import Topology
 from gridlab.tsa.calibration import calibrated
 from gridlab.tsa.cases import Cases
-from gridlab.tsa.classifier import Classifier
+from gridlab.tsa.classifier import Classifier, Learnt
 from gridlab.tsa.ensemble import Ensemble
 from gridlab.tsa.gate import LEAST_CASES, LEAST_UNSTABLE, checks_on, enough
 from gridlab.tsa.settings import TsaSettings
@@ -21,7 +21,7 @@ _FAMILIAR_VALUES = 100_000_000  # of all topologies together, to take the traini
 def judge(
     candidates: Mapping[str, Ensemble],
     topologies: Sequence[Topology],
-    live: Ensemble | None,
+    live: Classifier | None,
     settings: TsaSettings,
     *,
     longest_s: float,
@@ -36,14 +36,16 @@ def judge(
     needed = least_cases(settings.miss_rate)
     calibration = [_to_calibrate_on(topology, ensemble, needed) for topology in topologies]
     trained_on = [_thinned(t.to_train_on(), len(topologies)) for t in topologies]
-    classifier = calibrated(
-        ensemble, calibration, trained_on, settings, longest_s=longest_s, seed=seed
-    )
+    earlier, rival = (live.topologies[: len(topologies) - 1], live.ensemble) if live else ([], None)
+    learnt = [*earlier, Learnt(topologies[-1].fingerprint, longest_s)]
+    classifier = calibrated(ensemble, learnt, calibration, trained_on, settings, seed=seed)
 
     checks = [
         check
         for topology, cases in zip(topologies, validation, strict=True)
-        for check in checks_on(topology.name, cases, classifier, live, settings)
+        for check in checks_on(
+            topology.name, topology.fingerprint, cases, classifier, rival, settings
+        )
     ]
     unstable = [int(np.sum(cases.label == 0)) for cases in calibration]
     new, cases = topologies[-1], validation[-1]

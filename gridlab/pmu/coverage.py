@@ -19,6 +19,7 @@ from gridlab.tsa.classifier import Classifier
 @dataclass(frozen=True, kw_only=True)
 class Coverage:
     version: int
+    fingerprint: str  # of the study's present topology
     covers_topology: bool
     renamed: frozenset[str]  # a topology's fingerprint leaves names out
     always_ran: frozenset[str]  # in training, on this topology
@@ -29,7 +30,7 @@ class Coverage:
         cls, case: LoadedCase, version: Version, classifier: Classifier, *, has_year: bool
     ) -> Self:
         """A year's dispatch may start a machine that the case has offline."""
-        topology, units, familiar = topology_of(case), case.grid.units, classifier.familiar
+        topology, units = topology_of(case), case.grid.units
         alike = [known for known in version.about["topologies"] if known["fingerprint"] == topology]
         trained = {name for known in alike for name in known["machines"]}
         plant_of = {p.unit: p for p in case.required_dynamics().plants if p.is_machine}
@@ -38,16 +39,18 @@ class Coverage:
         names = np.array(classifier.machines)
         rows = np.isin(names, [*trained.intersection(can_run, plant_of)])
         plants = [plant_of[name] for name in names[rows]]
+        least, most = np.array(classifier.familiar.overall_range(), dtype=float)[:, rows]
         fleet = Fleet(
             machines=tuple(plant.unit for plant in plants),
             nominal_hz=case.grid.frequency_hz,
             inertia_mws=np.array([classifier.inertia_mws[plant.unit] for plant in plants]),
             short_circuit_mva=np.array([plant.base_mva / plant.reactance_pu for plant in plants]),
-            least=familiar.least.double().numpy()[rows],
-            most=familiar.most.double().numpy()[rows],
+            least=least,
+            most=most,
         )
         return cls(
             version=version.number,
+            fingerprint=topology,
             covers_topology=bool(alike),
             renamed=frozenset(trained - plant_of.keys()),
             always_ran=frozenset(

@@ -6,7 +6,7 @@ import numpy as np
 
 from gridlab.reduction.runtime import torch_threads
 from gridlab.tsa.cases import Cases
-from gridlab.tsa.classifier import Classifier
+from gridlab.tsa.classifier import Classifier, Learnt
 from gridlab.tsa.ensemble import Ensemble
 from gridlab.tsa.losses import imitated
 from gridlab.tsa.novelty import Familiar
@@ -16,14 +16,14 @@ from gridlab.tsa.thresholds import Thresholds, calibrate
 
 def calibrated(
     ensemble: Ensemble,
+    topologies: Sequence[Learnt],
     calibration: Sequence[Cases],
     trained_on: Sequence[Cases],
     settings: TsaSettings,
     *,
-    longest_s: float,
     seed: int = 0,
 ) -> Classifier:
-    """Both lists have the cases of each topology. Those of `trained_on` need no labels."""
+    """Each list has an item for each topology. The cases of `trained_on` need no labels."""
     rng = np.random.default_rng(seed)
     cases = Cases.concatenate(calibration)
     topology = np.repeat(np.arange(len(calibration)), [len(part) for part in calibration])
@@ -46,4 +46,4 @@ def calibrated(
     for way, recorded in imitated(cases, rng):
         for by_way, pair in zip(found, thresholds(recorded), strict=True):
             by_way[way] = by_way.get(way, pair).or_more_cautious(pair)
-    return Classifier(ensemble=ensemble, familiar=familiar, thresholds=found, longest_s=longest_s)
+    return Classifier(ensemble=ensemble, familiar=familiar, topologies=topologies, thresholds=found)

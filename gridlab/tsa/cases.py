@@ -76,6 +76,10 @@ class Cases:
         values[:, :, [name not in column for name in machines]] = np.nan
         return replace(self, machines=tuple(machines), values=values)
 
+    def labelled(self) -> Self:
+        known = np.isfinite(self.label)
+        return self if known.all() else self[known]
+
     def unlabelled(self) -> Self:
         """As a simulation that stops at the last measurement would leave them."""
         return self.of(self.machines, self.values, self.duration_s, line=self.line)

@@ -30,12 +30,20 @@ _STRANGE = "the swings are unlike any in training"
 _FEW_CASES = 32  # up to this many, NumPy is quicker than torch
 
 
+@dataclass(frozen=True)
+class Learnt:
+    """A topology. Two can be one grid under different loads."""
+
+    grid: str  # its fingerprint
+    longest_s: float  # no longer fault was tried, so a margin stops at this clearing time
+
+
 @dataclass(frozen=True, kw_only=True)
 class Classifier:
     ensemble: Ensemble
     familiar: Familiar
+    topologies: Sequence[Learnt]
     thresholds: Sequence[Mapping[str, Thresholds]]  # by topology, and way of losing measurements
-    longest_s: float  # no longer fault was tried, so a margin stops at this clearing time
 
     @property
     def machines(self) -> tuple[str, ...]:
@@ -45,8 +53,10 @@ class Classifier:
     def inertia_mws(self) -> dict[str, float]:
         return self.ensemble.members[0].inertia_mws
 
-    def assess(self, cases: Cases, running: Collection[str] | None = None) -> pd.DataFrame:
-        """A row for each case. Angles are from the centre of inertia.
+    def assess(
+        self, cases: Cases, grid: str, running: Collection[str] | None = None
+    ) -> pd.DataFrame:
+        """A row for each case. `grid` is a fingerprint, and angles are from the centre of inertia.
 
         `running` names the machines that run, by default those that always did in training. If one
         is unmeasured, it might be the one to lose step, so no case is then answered stable.
@@ -63,16 +73,19 @@ class Classifier:
             else np.array([name in running for name in self.machines]),
         )
 
+        of_grid = np.array([topology.grid == grid for topology in self.topologies])
+        alike, out_of_range = self.familiar.in_range(cases, of_grid)
+
         answer, reason = np.full((2, len(cases)), UNCERTAIN, dtype=object)
         reason[:] = "too near the boundary"
         above, below = self._limits
-        applies = losses.ways[:, :, None] & self.familiar.topologies_like(cases)[:, None]
+        applies = losses.ways[:, :, None] & alike[:, None]
         answer[log_odds > np.where(applies, above, -np.inf).max(axis=(1, 2))] = STABLE
         answer[log_odds < np.where(applies, below, np.inf).min(axis=(1, 2))] = UNSTABLE
 
         refused = dict.fromkeys(np.flatnonzero(strange).tolist(), _STRANGE)
-        refused |= self.familiar.out_of_range(cases)
         refused |= {row: why for row, why in losses.uncalibrated.items() if answer[row] != UNSTABLE}
+        refused |= out_of_range
         for row in np.flatnonzero(losses.share > MOST_LOST).tolist():
             lost = losses.share[row]
             refused[row] = f"{lost:.0%} of the values are missing; the limit is {MOST_LOST:.0%}"
@@ -81,7 +94,8 @@ class Classifier:
         reason[answer != UNCERTAIN] = None
 
         least_s = np.where(answer == STABLE, 0.0, -cases.duration_s)
-        most_s = np.where(answer == UNSTABLE, 0.0, (self.longest_s - cases.duration_s).clip(min=0))
+        longest_s = (alike * [topology.longest_s for topology in self.topologies]).max(axis=1)
+        most_s = np.where(answer == UNSTABLE, 0.0, (longest_s - cases.duration_s).clip(min=0))
         columns = {
             "answer": answer,
             "probability_stable": expit(log_odds),
@@ -124,7 +138,7 @@ class Classifier:
             "thresholds": [
                 {way: asdict(pair) for way, pair in each.items()} for each in self.thresholds
             ],
-            "longest_s": self.longest_s,
+            "topologies": [asdict(topology) for topology in self.topologies],
         }
         separate = {name: value.contiguous().clone() for name, value in tensors.items()}
         return {
@@ -150,5 +164,5 @@ class Classifier:
                 {way: Thresholds(**pair) for way, pair in each.items()}
                 for each in settings["thresholds"]
             ],
-            longest_s=settings["longest_s"],
+            topologies=[Learnt(**topology) for topology in settings["topologies"]],
         )

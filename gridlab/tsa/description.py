@@ -10,7 +10,7 @@ from gridlab.tsa.cases import CLEARED
 from gridlab.tsa.gaps import filled
 
 MOST_MACHINES = 24  # on a larger grid, those that swing most
-NUMBERS = 66
+NUMBERS = 75
 
 _USUAL_INERTIA_S = 5.0  # so that powers come out in about per unit of the machine's own rating
 
@@ -63,6 +63,8 @@ def describe(values: Array, duration_s: Array, inertia_mws: Array) -> Array:
         (10 * duration_s[:, None, None] - 2) * present,
         lost[:, :1, :, 3],
         4 * lost.mean((1, 3))[:, None],
+        2 * lost[:, CLEARED:].mean(1).mT,
+        2 * lost[:, CLEARED:, :, 3],
         present,
     ]
     described = (_or(xp.concatenate(numbers, 1), 0.0).clip(-20, 20) * present).mT

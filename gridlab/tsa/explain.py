@@ -48,8 +48,8 @@ def attribute(classifier: Classifier, case: Cases) -> Attribution:
         return _integrated(
             lambda inputs: ensemble.votes(inputs)[0].mean(0), (scaled,), (torch.zeros_like(scaled),)
         )
-    missing, familiar = values.isnan(), classifier.familiar
-    before = torch.where(missing[:, :1], (familiar.least + familiar.most) / 2, values[:, :1])
+    missing, (least, most) = values.isnan(), classifier.familiar.overall_range()
+    before = torch.where(missing[:, :1], torch.from_numpy(least + most) / 2, values[:, :1])
     return _integrated(
         lambda inputs, duration_s: ensemble(inputs.masked_fill(missing, torch.nan), duration_s)[0],
         (values.nan_to_num(0.0), duration_s),

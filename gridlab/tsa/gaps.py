@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
-from gridlab.tsa.cases import CLEARED, INSTANTS, Cases
+from gridlab.tsa.cases import CLEARED, INSTANTS, QUANTITIES, Cases
 
 MOST_LOST = 0.4  # of a case's values; the classifier gives no answer beyond it
 
@@ -50,12 +51,22 @@ def _interpolated(values: Tensor) -> Tensor:
     return torch.where(known, zeroed, torch.where(found, level - gradient * step, torch.nan))
 
 
+def _dropouts(count: int, machines: int, rng: np.random.Generator) -> NDArray[np.bool_]:
+    """In some cases, a run of instants at which some machines lack the same quantities."""
+    first, length = (rng.integers(1, end, (count, 1, 1, 1)) for end in (INSTANTS, 6))
+    instant = np.arange(INSTANTS)[:, None, None]
+    struck = rng.random((count, 1, machines, 1)) < rng.uniform(-2, 2, (count, 1, 1, 1))
+    quantities = rng.random((count, 1, 1, len(QUANTITIES))) < 0.5
+    return (first <= instant) & (instant < first + length) & struck & quantities
+
+
 def poorly_recorded(cases: Cases, rng: np.random.Generator) -> Cases:
-    """With noise, and without some values and whole channels; each case to its own degree."""
+    """With noise, lost values, lost channels and dropouts; each case to its own degree."""
     count, _, machines, quantities = shape = cases.values.shape
     share, noise = rng.random((2, count, 1, 1, 1), dtype=np.float32)
     lost = rng.random(shape, dtype=np.float32) < share * MOST_LOST
     lost |= rng.random((count, 1, machines, quantities)) < share * MOST_LOST / 10
+    lost |= _dropouts(count, machines, rng)
     deviation = noise * (_NOISE + _NOISE_SHARE * np.abs(cases.values))
     values = cases.values + deviation * rng.standard_normal(shape, dtype=np.float32)
     values[lost] = np.nan

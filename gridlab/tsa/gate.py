@@ -33,7 +33,12 @@ def enough(topology: str, what: str, found: int, needed: int) -> Check:
 
 
 def checks_on(
-    topology: str, cases: Cases, candidate: Classifier, live: Ensemble | None, settings: TsaSettings
+    topology: str,
+    grid: str,
+    cases: Cases,
+    candidate: Classifier,
+    live: Ensemble | None,
+    settings: TsaSettings,
 ) -> list[Check]:
     """On one topology's validation cases."""
 
@@ -55,7 +60,7 @@ def checks_on(
         chance = _DEVIATIONS * math.sqrt(np.sum(right != was_right)) / len(cases)  # McNemar
         limit = float(was_right.mean()) - max(settings.most_accuracy_lost, chance)
         checks.append(at_least("accuracy against the live model", float(right.mean()), limit))
-    answers = score_answers(cases.label, candidate.assess(cases)["answer"])
+    answers = score_answers(cases.label, candidate.assess(cases, grid)["answer"])
     if unstable := int(np.sum(~stable)):
         limit = float(binom.ppf(1 - _CHANCE, unstable, settings.miss_rate)) / unstable
         checks.append(at_most("unstable answered stable", answers["miss_rate"] or 0.0, limit))

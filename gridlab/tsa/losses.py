@@ -1,7 +1,7 @@
 """The ways of losing measurements that a classifier is calibrated for, and which a case shows.
 
-A threshold found with scattered gaps does not hold when a whole channel is gone, so each way has
-thresholds of its own. A loss that is none of them can hide an instability.
+A threshold found with scattered gaps does not hold when a channel stops early or is gone, so each
+way has thresholds of its own. A loss that is none of them can hide an instability.
 """
 
 from collections.abc import Iterator
@@ -14,17 +14,34 @@ from numpy.typing import NDArray
 from gridlab.tsa.cases import CLEARED, INSTANTS, QUANTITIES, Cases
 from gridlab.tsa.gaps import MOST_LOST
 
-WAYS = ("complete", "scattered", *(f"without {quantity}" for quantity in QUANTITIES))
+_WITHOUT = tuple(f"without {quantity}" for quantity in QUANTITIES)
+WAYS = ("complete", "with gaps", "cut short", *_WITHOUT)
 
+_MOTION, _ELECTRICAL, _POWER = [0, 2], [1, 3, 4], [3]
+# The instants and quantities that all machines lose together. Power at the last two instants
+# matters most: it shows whether a machine has passed the peak of its power-angle curve.
+_DROPOUTS = (
+    ("with gaps", np.s_[1:CLEARED], _MOTION),
+    ("with gaps", np.s_[CLEARED:-1], _MOTION),
+    ("with gaps", np.s_[CLEARED:-1], _ELECTRICAL),
+    ("cut short", np.s_[-2:], _POWER),
+    ("cut short", np.s_[-2:], _ELECTRICAL),
+    ("cut short", np.s_[-3:], _ELECTRICAL),
+    ("cut short", np.s_[-3:], _MOTION),
+)
 _MOST_OF_A_PART = 0.75  # that gaps at random take of one machine's values, or of one instant's
 
 
 def imitated(cases: Cases, rng: np.random.Generator) -> Iterator[tuple[str, Cases]]:
     """The cases at the worst of each way. A quantity is lost on all machines, and then on some."""
-    yield WAYS[0], cases
-    yield WAYS[1], cases.with_missing(MOST_LOST, rng)
+    yield "complete", cases
+    yield "with gaps", cases.with_missing(MOST_LOST, rng)
+    for way, instants, quantities in _DROPOUTS:
+        values = cases.values.copy()
+        values[:, instants, :, quantities] = np.nan
+        yield way, replace(cases, values=values)
     gappy = cases.with_missing(MOST_LOST / 2, rng)
-    for quantity, way in enumerate(WAYS[2:]):
+    for quantity, way in enumerate(_WITHOUT):
         for share in (1.0, 0.3):
             lost = rng.random((len(cases), 1, len(cases.machines), 1)) < share
             lost = lost & (np.arange(len(QUANTITIES)) == quantity)
@@ -51,12 +68,13 @@ class Losses:
         values = len(QUANTITIES) * counted.sum(axis=1).clip(min=1)
         share = lost.sum(axis=(1, 2, 3)) / (INSTANTS * values)
         absent = lost.sum(axis=1) >= INSTANTS - 1  # by case, machine and quantity
-        ways[:, 1], ways[:, 2:] = share > 0, absent.any(axis=1)
+        stopped = lost[:, -2:].all(axis=1) & ~absent
+        ways[:, 1:] = np.c_[share > 0, stopped.any(axis=(1, 2)), absent.any(axis=1)]
 
         blank = lost[:, CLEARED:].sum(axis=(2, 3)) > _MOST_OF_A_PART * values[:, None]
         why = "an instant after clearing has too few values"
         uncalibrated = dict.fromkeys(np.flatnonzero(blank.any(axis=1)).tolist(), why)
-        motion = lost[:, CLEARED:, :, 0:3:2]
+        motion = lost[:, CLEARED:, :, _MOTION]
         lacking: dict[str, Any] = {  # by case and machine
             "lacks most of its values": lost.mean(axis=(1, 3)) > _MOST_OF_A_PART,
             "has no values at two instants or more": lost.all(axis=3).sum(axis=1) > 1,

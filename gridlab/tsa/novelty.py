@@ -24,10 +24,8 @@ _SHRINKAGE = 0.01
 class Familiar:
     """Ranges before the fault and of its duration, and an ellipsoid around the machines' swings."""
 
-    least: Tensor  # by machine and quantity; NaN for a machine that never ran
-    most: Tensor
-    by_topology: Tensor  # the same two ranges, for each topology alone
-    durations_s: Tensor  # the shortest and the longest
+    starts: Tensor  # least and most, by topology, machine and quantity; NaN if it never ran there
+    durations_s: Tensor  # shortest and longest, by topology
     always_running: Tensor  # by machine
     centre: Tensor
     whitening: Tensor  # a swing is inside the ellipsoid if this leaves it shorter than one
@@ -35,8 +33,7 @@ class Familiar:
     @classmethod
     def of(cls, network: Network, topologies: Sequence[Cases], rng: np.random.Generator) -> Self:
         starts = [_before(cases, network.machines) for cases in topologies]
-        least, most = _range(before := np.concatenate(starts))
-        duration_s = np.concatenate([cases.duration_s for cases in topologies])
+        durations_s = [[0.5 * c.duration_s.min(), 1.1 * c.duration_s.max()] for c in topologies]
 
         sample = Cases.concatenate([c[rng.permutation(len(c))[:_SAMPLE]] for c in topologies])
         sample = Cases.concatenate([sample, poorly_recorded(sample, rng)])
@@ -48,11 +45,9 @@ class Familiar:
         distance = _distance(swings.numpy(), centre.numpy(), whitening.numpy())
         radius = 1.25 * float(np.quantile(distance, 0.999))
         return cls(
-            least=torch.from_numpy(least),
-            most=torch.from_numpy(most),
-            by_topology=torch.from_numpy(np.stack([_range(each) for each in starts], axis=1)),
-            durations_s=torch.tensor([0.5 * duration_s.min(), 1.1 * duration_s.max()]),
-            always_running=torch.from_numpy(np.isfinite(before).all(axis=(0, 2))),
+            starts=torch.from_numpy(np.stack([_range(each) for each in starts], axis=1)),
+            durations_s=torch.tensor(durations_s).T,
+            always_running=torch.from_numpy(np.isfinite(np.concatenate(starts)).all(axis=(0, 2))),
             centre=centre,
             whitening=(whitening / radius).contiguous(),
         )
@@ -60,33 +55,44 @@ class Familiar:
     def strange_swings(self, described: NDArray[np.float32]) -> NDArray[np.bool_]:
         return _distance(described, self.centre.numpy(), self.whitening.numpy()) > 1
 
-    def topologies_like(self, cases: Cases) -> NDArray[np.bool_]:
-        """By case, the topologies in whose range it starts. It could be any, if it is in none."""
-        before, (least, most) = cases.values[:, :1], self.by_topology.numpy()
-        alike = (np.isnan(before) | ((before >= least) & (before <= most))).all(axis=(2, 3))
-        return alike | ~alike.any(axis=1, keepdims=True)
+    def overall_range(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """The least and the most before a fault, by machine and quantity, on any topology."""
+        least, most = self.starts.numpy()
+        return np.fmin.reduce(least), np.fmax.reduce(most)
 
-    def out_of_range(self, cases: Cases) -> dict[int, str]:
-        """For each case that starts or lasts as none in training did, the first reason."""
-        before, least, most = cases.values[:, 0], self.least.numpy(), self.most.numpy()
+    def in_range(
+        self, cases: Cases, among: NDArray[np.bool_]
+    ) -> tuple[NDArray[np.bool_], dict[int, str]]:
+        """By case, those of these topologies in whose range it starts and lasts.
+
+        Also, for each case that is in none, the first way in which it leaves the nearest.
+        """
+        if not among.any():
+            reasons = dict.fromkeys(range(len(cases)), "the model does not cover this topology")
+            return np.zeros((len(cases), len(among)), dtype=bool), reasons
+        before, (least, most) = cases.values[:, :1], self.starts.numpy()
         outside = np.isfinite(before) & ~((before >= least) & (before <= most))
+        duration_s, (shortest_s, longest_s) = cases.duration_s[:, None], self.durations_s.numpy()
+        mistimed = ~((duration_s >= shortest_s) & (duration_s <= longest_s))
+        faults = np.where(among, outside.sum(axis=(2, 3)) + mistimed, np.inf)
+
         reasons = {}
-        for row in np.flatnonzero(outside.any(axis=(1, 2))).tolist():
-            at = machine, quantity = tuple(np.argwhere(outside[row])[0])
+        for row in np.flatnonzero(faults.min(axis=1)).tolist():
+            k = faults[row].argmin()
+            if mistimed[row, k]:
+                reasons[row] = (
+                    f"the fault lasts {cases.duration_s[row]:.3g} s, and training covers "
+                    f"{shortest_s[k]:.3g} to {longest_s[k]:.3g} s"
+                )
+                continue
+            at = machine, quantity = tuple(np.argwhere(outside[row, k])[0])
             reasons[row] = f"{cases.machines[machine]} " + (
                 "never ran in training"
-                if np.isnan(least[at])
-                else f"has {QUANTITIES[quantity]} = {before[row][at]:.4g} before the fault, and "
-                f"training covers {least[at]:.4g} to {most[at]:.4g}"
+                if np.isnan(least[k][at])
+                else f"has {QUANTITIES[quantity]} = {before[row, 0][at]:.4g} before the fault, and "
+                f"training covers {least[k][at]:.4g} to {most[k][at]:.4g}"
             )
-        shortest_s, longest_s = self.durations_s.tolist()
-        covered = (cases.duration_s >= shortest_s) & (cases.duration_s <= longest_s)
-        for row in np.flatnonzero(~covered).tolist():
-            reasons[row] = (
-                f"the fault lasts {cases.duration_s[row]:.3g} s, and training covers "
-                f"{shortest_s:.3g} to {longest_s:.3g} s"
-            )
-        return reasons
+        return faults == 0, reasons
 
 
 def _before(cases: Cases, machines: Sequence[str]) -> NDArray[np.float32]:

@@ -29,7 +29,7 @@ class TsaSettings:
             ("epochs", 1, 1_000),
             ("update_epochs", 1, 1_000),
             ("cases", 100, 1_000_000),
-            ("extra_cases", 0, 2_000_000),
+            ("extra_cases", 500, 2_000_000),  # only they teach the size of a margin
             ("label_share", 0.001, 0.5),
             ("miss_rate", 0.0001, 0.5),
             ("false_alarm_rate", 0.0001, 0.5),

@@ -54,7 +54,7 @@ def train(
         history: History = resume(checkpoint, model, optimiser) if checkpoint else []
 
         old = Pool(network, source, source_weights)
-        taught = Pool(network, new[np.isfinite(new.label)]) if new else None
+        taught = Pool(network, new.labelled()) if new else None
         seen = Pool(network, new) if new and adversarial else None
         for epoch in range(len(history), epochs):
             rng = np.random.default_rng([seed, epoch])

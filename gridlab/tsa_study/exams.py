@@ -6,15 +6,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from gridlab.learning.roles import TEST_ROLES
 from gridlab.learning.topology import Topology
 from gridlab.tsa.cases import Cases
 from gridlab.tsa_study.design import Exam
 
-TEST_ROLES = ("test", "unseen_lines")
-
 
 def examine(
-    answer: Callable[[Cases], Mapping[str, NDArray]],
+    answer: Callable[[Cases, Topology], Mapping[str, NDArray]],
     topologies: Mapping[str, Topology],
     exams: Iterable[Exam],
     seed: int,
@@ -26,6 +25,6 @@ def examine(
         for role in TEST_ROLES:
             if cases := topologies[name].cases(role).with_missing(missing, rng):
                 about = {"topology": name, "missing": missing, "role": role, "line": cases.line}
-                label = cases.label.astype(np.int8)
-                frames.append(pd.DataFrame({**about, "label": label, **answer(cases)}))
+                label, answers = cases.label.astype(np.int8), answer(cases, topologies[name])
+                frames.append(pd.DataFrame({**about, "label": label, **answers}))
     return pd.concat(frames, ignore_index=True)

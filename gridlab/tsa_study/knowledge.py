@@ -22,14 +22,10 @@ class Knowledge:
     def of(cls, trial: Trial, topologies: Mapping[str, Topology]) -> Self:
         first, *later = (topologies[name] for name in trial.learnt)
         rationed = [_rationed(topology, trial.label_share, trial.seed) for topology in later]
-        old = Cases.concatenate([first.cases("training"), *map(labelled, rationed[:-1])])
+        old = Cases.concatenate([first.cases("training"), *map(Cases.labelled, rationed[:-1])])
         new = rationed[-1] if rationed else old[:0]
         new = new.with_missing(trial.missing, np.random.default_rng([trial.seed, 1]))
         return cls(old=old, validation=first.cases("validation"), new=new)
-
-
-def labelled(cases: Cases) -> Cases:
-    return cases[np.isfinite(cases.label)]
 
 
 def label_count(topology: Topology, share: float) -> int:

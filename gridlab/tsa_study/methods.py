@@ -18,7 +18,7 @@ from gridlab.tsa.ensemble import Ensemble
 from gridlab.tsa.network import Network
 from gridlab.tsa.training import train
 from gridlab.tsa_study.design import Method, Trial
-from gridlab.tsa_study.knowledge import Knowledge, labelled
+from gridlab.tsa_study.knowledge import Knowledge
 
 NETWORKS: dict[Method, type[Network]] = {
     Method.CNN_LSTM: CnnLstm,
@@ -61,10 +61,10 @@ def _update(trial: Trial, known: Knowledge, start: Network, device: str) -> Fitt
             history = run(network, old, new=new, source_weights=weights)
         case Method.FINE_TUNING:
             network.get_submodule("convolution").requires_grad_(False)
-            history = run(network, _repeated(labelled(new), len(old)))
+            history = run(network, _repeated(new.labelled(), len(old)))
         case Method.RETRAINING:
             network = network.seeded(network.inertia_mws, trial.seed)
-            history = run(network, _repeated(labelled(new), len(old)))
+            history = run(network, _repeated(new.labelled(), len(old)))
         case _:
             return _transfer_components(known, network, trial.seed)
     return _fitted(network, history)
@@ -88,7 +88,7 @@ def _networks(trial: Trial, cases: Cases, device: str) -> Iterator[Fitted]:
 
 def _transfer_components(known: Knowledge, network: Network, seed: int) -> Fitted:
     """A fifth of the new labels chooses the setting, and all of them then fit it."""
-    taught, machines = labelled(known.new), network.machines
+    taught, machines = known.new.labelled(), network.machines
     held = np.arange(len(taught)) % 5 == 4
     spaces: dict[str, shallow.Rows] = {
         "inputs": lambda cases: scaled(cases.on(machines)),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gridlab.errors import InputError
-from gridlab.learning.plan import LearningPlan, plan_learning
+from gridlab.learning.plan import RECIPE, LearningPlan, plan_learning
 from gridlab.report import REPORT_FILE
 from gridlab.store.entries import key_of
 from gridlab.store.results import Results, check_destination
@@ -32,7 +32,8 @@ class TsaStudy:
         """One for each seed. Its models are filed apart from the user's, by their settings."""
         plan, first = self.learning, self.design.seed
         lessons = [(each.part.system, each.part.chunks, each.fingerprint) for each in plan.lessons]
-        name = f"{plan.name}-adaptive-tsa-{key_of(lessons, plan.dynamics, plan.settings)[:8]}"
+        key = key_of(RECIPE, lessons, plan.dynamics, plan.settings)
+        name = f"{plan.name}-adaptive-tsa-{key[:8]}"
         return [
             replace(
                 plan,

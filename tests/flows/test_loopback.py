@@ -48,7 +48,7 @@ durations_s = [0.05, 0.1, 0.4, 0.5]
 [tsa]
 members = 1
 epochs = 20
-extra_cases = 0
+extra_cases = 500
 miss_rate = 0.2
 least_accuracy = 0.5
 """

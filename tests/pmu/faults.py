@@ -1,5 +1,6 @@
 """Simulated faults on the 39-bus system, and what it takes to read and assess them."""
 
+from dataclasses import replace
 from functools import cache
 from unittest.mock import patch
 
@@ -90,6 +91,7 @@ def stored(store, case, model, *, passed=True, accuracy=0.9, sometimes_off=()):
         "gate": {"passed": passed},
         "topologies": [topology | {"test": scores, "unseen_lines": scores}],
     }
+    model = replace(model, topologies=[replace(model.topologies[0], grid=topology_of(case))])
     models = Models(store, case.name)
     version = models.add(model.to_files(), about)
     if passed:

@@ -57,7 +57,7 @@ def test_the_command_agrees_with_the_simulation_that_it_reads(store, tmp_path, d
 @pytest.mark.parametrize("rate", [30, 60])
 def test_noisy_recordings_get_the_answers_of_the_exact_instants(assessor, rate):
     faults, rng = Simulated.draw(study(), 50, np.random.default_rng(2)), np.random.default_rng(rate)
-    exact = classifier().assess(faults.cases)["answer"].to_numpy()
+    exact = classifier().assess(faults.cases, classifier().topologies[0].grid)["answer"].to_numpy()
     found = np.array(
         [
             assessor.assess(recorded(one, rate, rng), fault_time=0, clearing_time=end_s).answer

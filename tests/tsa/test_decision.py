@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from gridlab.tsa.calibration import calibrated
-from gridlab.tsa.classifier import Classifier
+from gridlab.tsa.classifier import Classifier, Learnt
 from gridlab.tsa.ensemble import Ensemble
 from gridlab.tsa.gate import checks_on
+from gridlab.tsa.losses import WAYS, Losses
 from gridlab.tsa.machine_set import MachineSet
 from gridlab.tsa.scores import score_answers
 from gridlab.tsa.settings import TsaSettings
@@ -15,6 +16,8 @@ from gridlab.tsa.training import train
 from tests.tsa.swings import INERTIA_MWS, swings
 
 SETTINGS = TsaSettings(miss_rate=0.01, least_accuracy=0.9)
+GRID = "fingerprint"
+BASE = Learnt(GRID, longest_s=0.6)
 LEFT_OUT = [["L0", "L1", "L2"], ["L3", "L4", "L5"]]
 
 
@@ -22,7 +25,7 @@ def classifier_from(cases):
     members = [MachineSet.seeded(INERTIA_MWS, seed) for seed in range(2)]
     for member, lines in zip(members, LEFT_OUT, strict=True):
         train(member, cases[~np.isin(cases.line, lines)], epochs=6)
-    return calibrated(Ensemble(members, LEFT_OUT), [cases], [cases], SETTINGS, longest_s=0.6)
+    return calibrated(Ensemble(members, LEFT_OUT), [BASE], [cases], [cases], SETTINGS)
 
 
 @pytest.fixture(scope="module")
@@ -69,9 +72,46 @@ def test_a_hard_topology_makes_only_cases_like_its_own_uncertain(classifier, cle
     heavy.values[:, :, 1, 3] *= 2  # the large grid's output tells the two apart
     heavy.label[heavy.margin_low_s > 0.1] = 0  # instability that no measurement shows
     both = [swings(5000), heavy]
-    updated = calibrated(classifier.ensemble, both, both, SETTINGS, longest_s=0.6)
-    assert (updated.assess(clearly_stable)["answer"] == "stable").all()
-    assert score_answers(heavy.label, updated.assess(heavy)["answer"])["miss_rate"] < 0.03
+    updated = calibrated(classifier.ensemble, [BASE, BASE], both, both, SETTINGS)
+    assert (updated.assess(clearly_stable, GRID)["answer"] == "stable").all()
+    assert score_answers(heavy.label, updated.assess(heavy, GRID)["answer"])["miss_rate"] < 0.03
+
+
+def test_a_fault_is_held_to_the_range_and_thresholds_of_its_own_grid(classifier, clearly_stable):
+    hard = swings(2000, seed=3)
+    hard.label[hard.margin_low_s > 0.1] = 0
+    heavy = swings(2000, seed=4)
+    heavy.values[:, :, 1, 3] *= 2
+    cases, learnt = [swings(5000), hard, heavy], [BASE, Learnt("hard", 0.6), Learnt("heavy", 0.6)]
+    updated = calibrated(classifier.ensemble, learnt, cases, cases, SETTINGS)
+    assert (updated.assess(clearly_stable, GRID)["answer"] == "stable").all()
+    assert (updated.assess(clearly_stable, "hard")["answer"] == "stable").mean() < 0.1
+    assert_no_answer(updated.assess(clearly_stable, "heavy"), "Grid has p_mw")
+    assert_no_answer(updated.assess(clearly_stable, "new"), "does not cover this topology")
+
+
+def test_a_margin_stops_at_the_longest_fault_tried_on_its_own_grid(classifier, clearly_stable):
+    cases = [swings(2000)] * 2
+    updated = calibrated(classifier.ensemble, [BASE, Learnt("new", 0.2)], cases, cases, SETTINGS)
+    brief = clearly_stable[clearly_stable.duration_s < 0.2]
+    old, new = (updated.assess(brief, g)["margin_s"] + brief.duration_s for g in (GRID, "new"))
+    assert old.max() > 0.25
+    assert new.to_numpy() == pytest.approx(old.clip(upper=0.2))
+
+
+@pytest.mark.parametrize(
+    ("lost", "ways"),
+    [
+        (np.s_[:, 9, 0, 3], {"with gaps"}),
+        (np.s_[:, 8:, 0, 3], {"with gaps", "cut short"}),
+        (np.s_[:, :, :, 0], {"with gaps", "without angle_deg"}),
+    ],
+)
+def test_a_loss_is_held_to_the_thresholds_of_its_ways(lost, ways):
+    case = swings(1)
+    case.values[lost] = np.nan
+    (found,) = Losses.of(case, running=np.ones(2, dtype=bool)).ways
+    assert set(np.array(WAYS)[found]) == {"complete", *ways}
 
 
 def test_calibration_scores_each_line_by_the_member_that_left_it_out(classifier):
@@ -86,7 +126,7 @@ def test_calibration_scores_each_line_by_the_member_that_left_it_out(classifier)
 @pytest.mark.parametrize("missing", [0.0, 0.25])
 def test_three_answers_keep_to_the_miss_rate(classifier, missing):
     cases = swings(4000, seed=1).with_missing(missing, np.random.default_rng(0))
-    said = classifier.assess(cases)
+    said = classifier.assess(cases, GRID)
     rates = score_answers(cases.label, said["answer"])
     assert rates["miss_rate"] <= SETTINGS.miss_rate
     assert rates["uncertain_share"] < 0.2
@@ -101,6 +141,9 @@ def test_three_answers_keep_to_the_miss_rate(classifier, missing):
         *(np.s_[..., quantity] for quantity in range(5)),
         np.s_[..., [0, 3]],
         np.s_[:, 8:],
+        np.s_[:, 8:, :, 3],
+        np.s_[:, 7:, :, [1, 3, 4]],
+        np.s_[:, 8:, 0, [0, 2]],
         np.s_[:, :, 0, 1:],
         np.s_[:, :9, 0],
     ],
@@ -108,14 +151,14 @@ def test_three_answers_keep_to_the_miss_rate(classifier, missing):
 def test_no_way_of_losing_measurements_hides_instability(classifier, lost):
     cases = swings(3000, seed=2)
     cases.values[lost] = np.nan
-    rates = score_answers(cases.label, classifier.assess(cases)["answer"])
+    rates = score_answers(cases.label, classifier.assess(cases, GRID)["answer"])
     assert rates["miss_rate"] <= SETTINGS.miss_rate
 
 
 def test_an_infinite_value_is_a_missing_one(classifier):
     infinite, missing = swings(100, seed=2), swings(100, seed=2)
     infinite.values[:, 0, 0, 0], missing.values[:, 0, 0, 0] = np.inf, np.nan
-    assert classifier.assess(infinite).equals(classifier.assess(missing))
+    assert classifier.assess(infinite, GRID).equals(classifier.assess(missing, GRID))
 
 
 def assert_no_answer(said, words):
@@ -125,22 +168,22 @@ def assert_no_answer(said, words):
 
 
 def test_what_is_unlike_the_training_is_uncertain(classifier, clearly_stable):
-    assert (classifier.assess(clearly_stable)["answer"] == "stable").all()
+    assert (classifier.assess(clearly_stable, GRID)["answer"] == "stable").all()
     overloaded = replace(clearly_stable, values=clearly_stable.values * [1, 1, 1, 3, 1])
-    assert_no_answer(classifier.assess(overloaded.unlabelled()), "G has p_mw")
+    assert_no_answer(classifier.assess(overloaded.unlabelled(), GRID), "G has p_mw")
     long = replace(clearly_stable, duration_s=clearly_stable.duration_s + 1)
-    assert_no_answer(classifier.assess(long), "the fault lasts")
+    assert_no_answer(classifier.assess(long, GRID), "the fault lasts")
     jumbled = replace(
         clearly_stable, values=clearly_stable.values[:, [0, 9, 1, 8, 2, 7, 3, 6, 4, 5]]
     )
-    assert_no_answer(classifier.assess(jumbled), "unlike any in training")
+    assert_no_answer(classifier.assess(jumbled, GRID), "unlike any in training")
 
 
 def test_what_is_too_incomplete_is_uncertain(classifier, clearly_stable):
     sparse = clearly_stable.with_missing(0.7, np.random.default_rng(0))
-    assert_no_answer(classifier.assess(sparse), "values are missing")
+    assert_no_answer(classifier.assess(sparse, GRID), "values are missing")
     clearly_stable.values[:, 6:, 1] = np.nan
-    assert_no_answer(classifier.assess(clearly_stable), "Grid has no angle or frequency")
+    assert_no_answer(classifier.assess(clearly_stable, GRID), "Grid has no angle or frequency")
 
 
 def test_a_saved_classifier_predicts_the_same(classifier):
@@ -148,7 +191,7 @@ def test_a_saved_classifier_predicts_the_same(classifier):
     cases.values[:100, 3] = np.nan
     files = classifier.to_files()
     assert {name.rpartition(".")[2] for name in files} == {"safetensors", "json"}
-    assert Classifier.from_files(files).assess(cases).equals(classifier.assess(cases))
+    assert Classifier.from_files(files).assess(cases, GRID).equals(classifier.assess(cases, GRID))
 
 
 def test_the_gate_passes_a_model_as_good_as_the_live_one_and_fails_a_worse_one(classifier):
@@ -159,7 +202,7 @@ def test_the_gate_passes_a_model_as_good_as_the_live_one_and_fails_a_worse_one(c
     )
 
     def failed(candidate):
-        checks = checks_on("base", held_out, candidate, classifier.ensemble, SETTINGS)
+        checks = checks_on("base", GRID, held_out, candidate, classifier.ensemble, SETTINGS)
         return {check.check for check in checks if not check.passed}
 
     assert failed(classifier) == set()

@@ -10,7 +10,7 @@ from gridlab.store.entries import Store
 from gridlab.store.learning import cases_to_table
 from gridlab.tsa.cases import Cases
 from gridlab.tsa_study.design import UPDATES, Design
-from gridlab.tsa_study.knowledge import Knowledge, labelled
+from gridlab.tsa_study.knowledge import Knowledge
 
 SIZES = {"training": 96, "validation": 32, "test": 32, "unseen_lines": 40}
 DESIGN = Design(topologies=("S0", "T1", "T2"))
@@ -45,13 +45,13 @@ def test_no_trial_sees_a_test_case_or_more_labels_than_its_share(topologies):
 
         assert {line.split()[1] for line in everything.line} == {"training", "validation"}
         for name in trial.learnt[1:]:
-            labels = np.char.startswith(labelled(everything).line, name).sum()
+            labels = np.char.startswith(everything.labelled().line, name).sum()
             assert labels == round(200 * trial.label_share)
 
 
 def test_methods_have_the_same_labels_and_a_larger_share_adds_to_them(topologies):
     def taught(trial):
-        return frozenset(labelled(Knowledge.of(trial, topologies).new).duration_s)
+        return frozenset(Knowledge.of(trial, topologies).new.labelled().duration_s)
 
     (few,) = {taught(DESIGN.update(method)) for method in UPDATES}
 
