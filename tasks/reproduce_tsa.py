@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 publish_tsa_study = plain_task(outcome.publish_tsa_study)
 
 
-@stage(version=1)
+@stage(version=2)
 def train_and_test(
     cases: Entry,
     target: str,

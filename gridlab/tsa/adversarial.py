@@ -14,6 +14,8 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 LAMBDA = 0.1
+# A discriminator with no weight would never learn, find no distance, and so keep ω at 0 or 1.
+_LEAST_WEIGHT = 0.01
 
 
 def reverse_gradient(features: Tensor, strength: float) -> Tensor:
@@ -59,7 +61,8 @@ class Adversary(nn.Module):
         truth = new[:, None].expand_as(said)
         self._errors += ((said > 0) != (truth > 0)).float().mean(0)
         losses = binary_cross_entropy_with_logits(said, truth, reduction="none").mean(0)
-        return (1 - self.omega) * losses[0] + self.omega * losses[1:].mean()
+        omega = self.omega.clamp(_LEAST_WEIGHT, 1 - _LEAST_WEIGHT)
+        return (1 - omega) * losses[0] + omega * losses[1:].mean()
 
     def end_epoch(self, batches: int) -> None:
         global_error, *local_errors = (self._errors / batches).tolist()

@@ -35,18 +35,21 @@ def test_a_step_helps_the_discriminators_and_moves_the_features_against_them(ome
         assert adversary(features, p_stable, new, 1.0) < loss
 
 
-def test_the_local_discriminators_learn_to_tell_the_domains_apart():
-    """They could not if both domains had one label, as in the authors' code."""
+@pytest.mark.parametrize("omega", [0.0, 1.0])
+def test_every_discriminator_learns_to_tell_the_domains_apart_whatever_omega(omega):
+    """The local ones could not if both domains had one label, as in the authors' code."""
     torch.manual_seed(0)
-    adversary, new = Adversary(2, omega=1.0), (torch.arange(64) >= 32).float()
+    adversary, new = Adversary(2, omega), (torch.arange(64) >= 32).float()
     features = torch.randn(64, 2) + 8 * new[:, None]
     optimiser = torch.optim.Adam(adversary.parameters(), 0.02)
     for _ in range(60):
         optimiser.zero_grad()
         adversary(features, torch.full((64,), 0.5), new, 1.0).backward()
         optimiser.step()
-    for local in adversary.discriminators[1:]:
-        assert torch.equal(local(features / 2)[:, 0] > 0, new > 0)
+    for discriminator, p in zip(adversary.discriminators, (1, 0.5, 0.5), strict=True):
+        assert torch.equal(discriminator(p * features)[:, 0] > 0, new > 0)
+    adversary.end_epoch(60)
+    assert adversary.omega == pytest.approx(0.5, abs=0.1)  # as their distances are alike
 
 
 def test_omega_follows_its_equation():
