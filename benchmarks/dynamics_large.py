@@ -16,7 +16,7 @@ from typing import Any
 
 import psutil
 
-STUDY = """
+GRID_AND_FAULTS = """
 [grid]
 file = '{folder}/case_ACTIVSg2000_1.raw'
 dynamics = '{folder}/case_ACTIVSg2000_1_dyn.dyr'
@@ -26,8 +26,8 @@ map = {{ REGCA1 = "INVERTER" }}
 ignore = ["REECA1", "REPCA1"]
 positions = [0.02, 0.98]
 kinds = ["three_phase"]
-durations_s = [0.1, 0.2, 0.3]
 """
+STUDY = GRID_AND_FAULTS + "durations_s = [0.1, 0.2, 0.3]"
 
 
 def watched(arguments: list[str], folder: Path) -> dict[str, float]:

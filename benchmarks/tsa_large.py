@@ -13,18 +13,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from dynamics_large import watched
+from dynamics_large import GRID_AND_FAULTS, watched
 
-STUDY = """
-[grid]
-file = '{folder}/case_ACTIVSg2000_1.raw'
-dynamics = '{folder}/case_ACTIVSg2000_1_dyn.dyr'
-
-[dynamics]
-map = {{ REGCA1 = "INVERTER" }}
-ignore = ["REECA1", "REPCA1"]
-positions = [0.02, 0.98]
-kinds = ["three_phase"]
+SETTINGS = """
 durations_s = [0.6, 0.8, 1.0, 1.2, 1.4]
 load_levels = [0.9, 0.95]
 lines = {lines}
@@ -55,7 +46,8 @@ def lines_at_500_kv(data: Path) -> list[str]:
 
 def train_and_update(data: Path, scratch: Path) -> dict[str, Any]:
     lines = json.dumps(lines_at_500_kv(data))
-    (scratch / "study.toml").write_text(STUDY.format(folder=data.resolve().as_posix(), lines=lines))
+    study = (GRID_AND_FAULTS + SETTINGS).format(folder=data.resolve().as_posix(), lines=lines)
+    (scratch / "study.toml").write_text(study)
     found = {}
     for step in ("train", "update"):
         cost = watched(["tsa", step, ".", "--out", step], scratch)
