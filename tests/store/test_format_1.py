@@ -1,22 +1,48 @@
 """format_1/ is what `export` reads of a scan of the two-bus study's first 48 hours.
+Its classifier/ is a study of three stations, with the model that `gridlab tsa train` made of it.
 
-Results must open in every later release. If this fails, change the reader, and leave the folder.
+They must open in every later release. If this fails, change the reader, and leave the folder.
 """
 
 from pathlib import Path
 
 import numpy as np
+import pytest
 
+import gridlab
 from gridlab.store.case import solved_hour
 from gridlab.store.results import Results
 from tests import two_bus
+from tests.command import gridlab as command
+
+FOLDER = Path(__file__).parent / "format_1"
+STORE, RING = FOLDER / "classifier", FOLDER / "classifier" / "ring"
 
 
 def test_an_hour_of_the_first_format_is_exported():
-    results = Results.open(Path(__file__).parent / "format_1")
+    results = Results.open(FOLDER)
     load_mw = results.table("hours.parquet")["load_mw"][30].as_py()
 
     buses = solved_hour(results, "2021-03-02 06:00").buses
 
     np.testing.assert_allclose(buses.load_mw, [0, load_mw])
     np.testing.assert_allclose(buses.vm_pu, [1, two_bus.vm_pu(load_mw)], atol=1e-6)
+
+
+@pytest.mark.parametrize(("duration_s", "outcome"), [(0.15, "stable"), (0.3, "unstable")])
+def test_a_model_of_the_first_format_agrees_with_a_simulation(duration_s, outcome):
+    where = {"line": "6-7", "position": 0.02, "trip": "6-7"}
+    fault = gridlab.simulate(RING, duration_s=duration_s, critical=True, **where)
+
+    times = {"fault_time": 0, "clearing_time": duration_s}
+    found = gridlab.assess(RING, fault.trajectory, store=STORE, **times)
+
+    assert found.answer == fault.outcome == outcome
+    margin_s = fault.summary["critical_clearing_time_s"] - duration_s
+    assert found.margin_s == pytest.approx(margin_s, abs=0.04)
+
+
+def test_a_model_of_the_first_format_is_listed():
+    listed = command("tsa", "versions", RING, "--store", STORE)
+    assert listed.code == 0, listed.err
+    assert "live" in listed.out
