@@ -76,13 +76,11 @@ def calibrate(
     def bounds(
         score: NDArray[np.floating], wrong: NDArray[np.bool_], rate: float
     ) -> list[float | None]:
-        pooled, *own = (
-            rarely_exceeded(score[rows], line[rows], rate)
-            for rows in (wrong, *(wrong & rows for rows in topologies))
-        )
-        if pooled is None:
+        own = [rarely_exceeded(score[wrong & k], line[wrong & k], rate) for k in topologies]
+        pooled = rarely_exceeded(score[wrong], line[wrong], rate) if None in own else None
+        if not (found := [bound for bound in (pooled, *own) if bound is not None]):
             return own
-        cautious = max(bound for bound in (pooled, *own) if bound is not None)
+        cautious = max(found)
         return [max(cautious if bound is None else bound, 0.0) for bound in own]
 
     above = bounds(log_odds, label == 0, miss_rate)
