@@ -3,12 +3,15 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from numpy.typing import NDArray
+
 from gridlab.learning.plan import RECIPE
 from gridlab.learning.topology import Topology
 from gridlab.store.entries import Entry
 from gridlab.store.files import Table, Tables
 from gridlab.store.learning import classifier_of, files_from_table, files_to_table, json_to_table
 from gridlab.tasks.stage import plain_task, stage
+from gridlab.tsa.cases import Cases
 from gridlab.tsa_study import outcome
 from gridlab.tsa_study.design import Exam, Trial
 from gridlab.tsa_study.exams import examine
@@ -58,18 +61,13 @@ def score_default_model(
     model: Entry, topologies: Mapping[str, Topology], exams: Sequence[Exam], seed: int
 ) -> Tables:
     classifier = classifier_of(model)
-    answers = examine(
-        lambda cases, topology: {
-            "called_stable": classifier.ensemble.log_odds(cases) > 0,
-            "answer": classifier.assess(cases, topology.fingerprint, cases.machines)[
-                "answer"
-            ].to_numpy(),
-        },
-        topologies,
-        exams,
-        seed,
-    )
-    return {"answers": answers}
+
+    def answer(cases: Cases, topology: Topology) -> dict[str, NDArray]:
+        said = classifier.assess(cases, topology.fingerprint, cases.machines)
+        called_stable = classifier.ensemble.log_odds(cases) > 0
+        return {"called_stable": called_stable, "answer": said["answer"].to_numpy()}
+
+    return {"answers": examine(answer, topologies, exams, seed)}
 
 
 def _network(trained: Entry) -> "Network":

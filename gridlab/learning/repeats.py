@@ -20,15 +20,15 @@ _SAME = 0.01  # in every measurement's own unit: well above the solvers' toleran
 def with_earlier_roles(role: Texts, cases: Cases, earlier: Sequence[Topology]) -> Texts:
     role = role.copy()
     for topology in earlier:
-        role[repeats(cases, topology.cases("test"))] = "test"
-        role[repeats(cases, topology.cases("validation"))] = "validation"
-        role[repeats(cases, topology.cases("training"))] = "training"
-        if topology.rationed:  # its extra cases are those of its own that were chosen for a label
-            role[repeats(cases, topology.to_train_on())] = "training"
+        for held_out in ("test", "validation"):
+            role[_repeats(cases, topology.cases(held_out))] = held_out
+        # With labels rationed, the extra cases are those of its own that were chosen for one.
+        trained_on = topology.to_train_on() if topology.rationed else topology.cases("training")
+        role[_repeats(cases, trained_on)] = "training"
     return role
 
 
-def repeats(cases: Cases, others: Cases) -> Flags:
+def _repeats(cases: Cases, others: Cases) -> Flags:
     """Whether each case is on the line of one of the others, lasts as long and measures alike."""
     found, candidates = np.zeros(len(cases), dtype=bool), _rows_by_fault(others)
     for fault, rows in _rows_by_fault(cases).items():
