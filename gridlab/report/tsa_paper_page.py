@@ -10,7 +10,7 @@ from gridlab.report import tsa_paper_tables as tables
 from gridlab.report.page.blocks import Section, notice, plot, render_page, table
 from gridlab.report.page.charts import COLOURS, DASHES, GREY, chart, label
 from gridlab.report.page.provenance import provenance_section
-from gridlab.report.page.training import feature_space
+from gridlab.report.page.training import epoch_chart, feature_space
 from gridlab.tsa_study import ties
 from gridlab.tsa_study.design import UPDATES, WANTED_ACCURACY, Experiment, percent
 from gridlab.tsa_study.plan import DEFAULT_SCORES, FEATURES, SCORES, TRAINING
@@ -127,8 +127,7 @@ def _inside(scores: pd.DataFrame, history: pd.DataFrame, points: pd.DataFrame) -
         go.Scatter(x=run["epoch"], y=run["omega"], name=f"from {first:g}", line_dash=dash)
         for (first, run), dash in zip(history.groupby("first_omega"), DASHES, strict=False)
     ]
-    tick = 1 + history["epoch"].max() // 12
-    yield plot(chart(lines, x="Epoch", y="ω", xaxis_dtick=tick, yaxis_range=[-0.03, 1.03]))
+    yield plot(epoch_chart(lines, "ω", yaxis_range=[-0.03, 1.03]))
     yield table(tables.role_table(scores, Experiment.OMEGA), index=True)
     yield from feature_space(points)
 

@@ -1,6 +1,6 @@
 """How a classifier was trained: its losses, ω, and what became of its features."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import cycle
 from typing import Any
 
@@ -63,7 +63,13 @@ def _by_epoch(history: pd.DataFrame, column: str, *, y: str, **layout: Any) -> g
         )
         if epochs[column].notna().any()
     ]
-    return chart(lines, x="Epoch", y=y, showlegend=True, **layout)
+    return epoch_chart(lines, y, showlegend=True, **layout)
+
+
+def epoch_chart(lines: Sequence[go.Scatter], y: str, **layout: Any) -> go.Figure:
+    """With ticks at whole epochs."""
+    last = max((max(line.x) for line in lines), default=0)
+    return chart(lines, x="Epoch", y=y, xaxis_dtick=1 + last // 12, **layout)
 
 
 def _stage(stage: str, points: pd.DataFrame, colours: dict[str, tuple[str, str]]) -> Markup:
