@@ -8,9 +8,9 @@ from datetime import UTC, datetime, timedelta
 from importlib.util import find_spec
 from pathlib import Path
 
-import httpx
 import psutil
 import pytest
+from prefect.client.base import PrefectHttpxSyncClient
 
 from gridlab.flows.runtime.dashboard import Notice
 from gridlab.flows.runtime.session import start_server
@@ -24,7 +24,10 @@ PREFECT = Path(find_spec("prefect").origin).parent
 
 
 def client(api_url, **options):
-    return httpx.Client(base_url=api_url, trust_env=False, timeout=120, **options)
+    """Prefect's own, which asks again when the server meets a locked SQLite file and says 503."""
+    return PrefectHttpxSyncClient(
+        base_url=api_url, raise_on_all_errors=False, trust_env=False, timeout=120, **options
+    )
 
 
 def ask(api, path, **body):
