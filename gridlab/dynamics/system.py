@@ -6,7 +6,7 @@ from math import inf, tau
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array, diags_array
+from scipy.sparse import diags_array
 
 from gridlab.dynamics.devices import Dynamics, Plant, refuse
 from gridlab.dynamics.kernels.catalogue import MODELS, constants_type
@@ -191,10 +191,7 @@ def _network(
 
     That is its load, its shunt and any DC link, and it leaves the start in exact balance.
     """
-    buses = len(voltage)
-    ends = np.stack([grid.branches.from_bus, grid.branches.to_bus], axis=1)[closed]
-    at = np.repeat(ends, 2, axis=1).ravel(), np.tile(ends, 2).ravel()
-    branches = coo_array((grid.branches.admittances()[closed].ravel(), at), shape=(buses, buses))
+    branches = grid.bus_admittance(closed)
     drawn = -(branches @ voltage)
     np.add.at(drawn, unit_bus, unit_current)
     shunt = np.where(energised, drawn / voltage, 1.0)

@@ -9,6 +9,7 @@ from enum import StrEnum
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import coo_array
 
 BASE_MVA = 100.0
 
@@ -144,6 +145,13 @@ class Grid:
     def star_points(self) -> Flags:
         """The buses inside three-winding transformers. No voltage limit applies to them."""
         return np.isin(self.buses.number, [star for _, star in self.three_winding])
+
+    def bus_admittance(self, closed: Flags) -> coo_array:
+        """The matrix from bus voltages to currents into these branches."""
+        branches, buses = self.branches, len(self.buses)
+        ends = np.stack([branches.from_bus, branches.to_bus], axis=1)[closed]
+        at = np.repeat(ends, 2, axis=1).ravel(), np.tile(ends, 2).ravel()
+        return coo_array((branches.admittances()[closed].ravel(), at), shape=(buses, buses))
 
     def link_injection_mva(self) -> Complexes:
         """What the DC links inject at each bus."""

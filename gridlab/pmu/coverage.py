@@ -41,8 +41,8 @@ class Coverage:
         plants = [plant_of[name] for name in names[rows]]
         least, most = np.array(classifier.familiar.overall_range(), dtype=float)[:, rows]
         fleet = Fleet(
+            grid=case.grid,
             machines=tuple(plant.unit for plant in plants),
-            nominal_hz=case.grid.frequency_hz,
             inertia_mws=np.array([classifier.inertia_mws[plant.unit] for plant in plants]),
             short_circuit_mva=np.array([plant.base_mva / plant.reactance_pu for plant in plants]),
             least=least,

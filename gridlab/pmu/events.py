@@ -7,7 +7,6 @@ PMU's filter spreads it over a cycle to either side.
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -15,18 +14,17 @@ import numpy as np
 from gridlab.dynamics.measurements import AFTER_S
 from gridlab.errors import InputError
 from gridlab.grid.model import Flags, Floats
-from gridlab.grid.wording import listing
 from gridlab.pmu.fleet import Fleet
-from gridlab.pmu.recording import ACTIVE, REACTIVE, SAME_TIME_S, VOLTAGE, Recording, held, span
+from gridlab.pmu.recording import REACTIVE, SAME_TIME_S, VOLTAGE, Recording, held
 from gridlab.pmu.window import from_fault
 
 TOLERANCE_S = 0.004  # of a stated time: about a quarter of a cycle
-_BLUR_S = 0.02  # a cycle
+BLUR_S = 0.02  # a cycle
 _LEAST_JUMP_PU = 3e-4
 _NO_FAULT = "Either the fault time is wrong, or the fault is too slight to show above the noise."
 _RIVALLED = 0.4  # a jump under this share of one nearby is not the event
 _PLAIN_PU = 0.05  # neither noise nor a swing makes such a step
-_ONE_CLOCK = "Put all machines on one clock, or leave out those that are not."
+ONE_CLOCK = "Put all machines on one clock, or leave out those that are not."
 
 
 @dataclass(frozen=True)
@@ -98,47 +96,33 @@ class Jumps:
 
 def check_fault_time(jumps: Jumps) -> None:
     ends_s, jump = jumps.time_s[1:], jumps.size(0.0)
-    rival = jumps.sizes[(ends_s > -0.5) & (ends_s < jumps.duration_s - _BLUR_S)].max(initial=0)
-    if jump <= _noise_pu(jumps.sizes[ends_s < -_BLUR_S]) or jump < _RIVALLED * rival:
+    rival = jumps.sizes[(ends_s > -0.5) & (ends_s < jumps.duration_s - BLUR_S)].max(initial=0)
+    if jump <= _noise_pu(jumps.sizes[ends_s < -BLUR_S]) or jump < _RIVALLED * rival:
         found = jumps.first_of_note(np.isfinite(ends_s), _noise_pu(jumps.sizes))
         advice = f"{found}Check the fault time." if found else _NO_FAULT
         raise InputError(f"the voltages do not jump at the fault time. {advice}")
 
 
 def check_clocks(jumps: Jumps, window: Recording) -> None:
-    """A machine on another clock seems to feel the fault at another time, or not at all."""
+    """A machine on another clock seems to feel the fault at another time."""
     first, last = jumps.around(0.0)
     onset = np.abs(jumps.later[last] - jumps.earlier[first])
     starts_s, ends_s, duration_s = jumps.time_s[:-1], jumps.time_s[1:], jumps.duration_s
     near = (ends_s > -0.5) & (ends_s < min(0.5, window.end_s))
-    clearing = (starts_s < duration_s + _BLUR_S) & (ends_s > duration_s - _BLUR_S)
+    clearing = (starts_s < duration_s + BLUR_S) & (ends_s > duration_s - BLUR_S)
     steps = np.abs(jumps.steps) * (near & ~clearing)[:, None]
     if (astray := (steps > _PLAIN_PU) & (onset < 0.15 * steps)).any():
         step, machine = np.argwhere(astray)[0]
         raise InputError(
             f"the voltage of {window.machines[machine]} jumps by {from_fault(ends_s[step])}, and "
-            f"not with the others. Is its clock wrong, or a sample bad? {_ONE_CLOCK}"
-        )
-
-    if np.median(onset[np.isfinite(onset)]) < _PLAIN_PU:  # a distant machine may feel nothing
-        return
-    time_s, values = window.time_s, window.values[..., [VOLTAGE, ACTIVE, REACTIVE]]
-    before, during = time_s < -_BLUR_S, (time_s > _BLUR_S) & (time_s < duration_s - _BLUR_S)
-    if not before.any():
-        return
-    known = np.isfinite(values[before]).any(axis=0) & np.isfinite(values[during]).any(axis=0)
-    quiet = span(values[before | during]) <= 3 * span(values[before])
-    if (deaf := (known.sum(axis=1) > 1) & (quiet | ~known).all(axis=1)).any():
-        raise InputError(
-            f"the fault leaves no trace in {listing(compress(window.machines, deaf))}, while most "
-            f"voltages dip. Is a clock wrong? {_ONE_CLOCK}"
+            f"not with the others. Is its clock wrong, or a sample bad? {ONE_CLOCK}"
         )
 
 
 def check_clearing_time(jumps: Jumps) -> None:
     duration_s, end_s = jumps.duration_s, jumps.duration_s + AFTER_S[-1]
     starts_s, onset, jump = jumps.time_s[:-1], jumps.size(0.0), jumps.size(duration_s)
-    later = starts_s > _BLUR_S
+    later = starts_s > BLUR_S
     rival = jumps.sizes[later & (starts_s < end_s)].max(initial=0)
     if jump < max(0.15 * onset, _RIVALLED * rival):
         found = jumps.first_of_note(later, 0.15 * onset)
@@ -169,7 +153,7 @@ def astride(jumps: Jumps, event_s: float) -> Flags:
     goes_on = np.where(
         time_s < event_s, along[1:-2] - along[:-3].clip(0), along[2:-1] - along[3:].clip(0)
     )
-    return doubtful | ((goes_on > least) & (np.abs(time_s - event_s) < _BLUR_S))
+    return doubtful | ((goes_on > least) & (np.abs(time_s - event_s) < BLUR_S))
 
 
 def _noise_pu(sizes: Floats) -> float:

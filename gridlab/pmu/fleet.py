@@ -5,17 +5,21 @@ from typing import Self
 
 import numpy as np
 
-from gridlab.grid.model import Floats
+from gridlab.grid.model import Floats, Grid
 
 
 @dataclass(frozen=True, kw_only=True)
 class Fleet:
+    grid: Grid
     machines: tuple[str, ...]
-    nominal_hz: float
     inertia_mws: Floats
     short_circuit_mva: Floats  # at the terminals: the rating over the subtransient reactance
     least: Floats  # before a fault in training, by machine and quantity; NaN if it never ran
     most: Floats
+
+    @property
+    def nominal_hz(self) -> float:
+        return self.grid.frequency_hz
 
     @property
     def usual(self) -> Floats:

@@ -10,6 +10,7 @@ from gridlab.pmu.fleet import Fleet
 from gridlab.pmu.physics import check_physics
 from gridlab.pmu.recording import ANGLE, FREQUENCY, Recording
 from gridlab.pmu.resample import at_instants
+from gridlab.pmu.spread import check_spread
 from gridlab.pmu.window import require_end, window_of
 
 
@@ -29,6 +30,7 @@ def measure(recording: Recording, fleet: Fleet) -> Measured:
     jumps = events.Jumps.of(recording, fleet)
     events.check_fault_time(jumps)
     events.check_clocks(jumps, window)
+    check_spread(window, fleet)
     angles.refuse_radians(window, fleet)
     window = angles.unwrapped(window, fleet)
 

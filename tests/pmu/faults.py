@@ -53,8 +53,8 @@ def fleet():
     cases, plant_of = simulated().cases, {plant.unit: plant for plant in study().dynamics.plants}
     plants = [plant_of[name] for name in cases.machines]
     return Fleet(
+        grid=study().grid,
         machines=cases.machines,
-        nominal_hz=60.0,
         inertia_mws=np.array([inertia_s(plant) * plant.base_mva for plant in plants]),
         short_circuit_mva=np.array([plant.base_mva / plant.reactance_pu for plant in plants]),
         least=cases.values[:, 0].min(axis=0) - SLACK,
@@ -89,6 +89,7 @@ def stored(store, case, model, *, passed=True, accuracy=0.9, sometimes_off=()):
         "network": model.ensemble.members[0].name,
         "method": "supervised",
         "gate": {"passed": passed},
+        "margin": {"topology": "base", "cases": 20, "mean_absolute_error_s": 0.0123},
         "topologies": [topology | {"test": scores, "unseen_lines": scores}],
     }
     model = replace(model, topologies=[replace(model.topologies[0], grid=topology_of(case))])

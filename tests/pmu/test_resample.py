@@ -7,6 +7,7 @@ from gridlab.pmu.angles import from_centre_of_inertia, unwrapped
 from gridlab.pmu.fleet import Fleet
 from gridlab.pmu.recording import Recording
 from gridlab.pmu.resample import at_instants
+from tests.pmu.faults import study
 
 DURATION_S = 0.2
 INSTANTS_S = np.array([-0.1, 0.02, 0.06, 0.1, 0.14, 0.18, 0.25, 0.3, 0.35, 0.4])
@@ -29,8 +30,8 @@ def fleet(usual_deg, inertia_mws):
     usual = np.zeros((len(usual_deg), 5))
     usual[:, 0] = usual_deg
     return Fleet(
+        grid=study().grid,
         machines=tuple("ABC"[: len(usual)]),
-        nominal_hz=60.0,
         inertia_mws=np.array(inertia_mws),
         short_circuit_mva=np.ones(len(usual)),
         least=usual - 10,
