@@ -1,12 +1,12 @@
 """How each step of learning one topology is spread over the cluster."""
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from gridlab.flows.sweep import simulate_part
 from gridlab.flows.work import Work
 from gridlab.learning.boundary import longest_try_s
+from gridlab.learning.extra import chunk_sizes
 from gridlab.learning.plan import LearningPlan, Lesson
 from gridlab.learning.roles import LineRoles
 from gridlab.learning.topology import Topology
@@ -17,7 +17,6 @@ from gridlab.tasks import learn, learn_cases
 
 Candidates = Sequence[tuple[str, Sequence[Entry]]]  # each method's members
 
-_MOST_CHUNKS, _LEAST_WORK = 12, 50_000  # the latter in cases times machines
 _EXTRA_CASES_A_CLEARING_TIME = 600  # so that scoring the margin costs a tenth of training for it
 
 
@@ -84,7 +83,6 @@ class Learning:
         if topology.rationed:
             return topology
         plan, part = self._plan, self._lesson.part
-        chunks = min(math.ceil(count * len(part.machines) / _LEAST_WORK), _MOST_CHUNKS)
         futures = [
             learn_cases.simulate_near_boundary.submit(
                 part.system,
@@ -92,10 +90,10 @@ class Learning:
                 self._lines,
                 self._lesson.by_hour,
                 plan.dynamics,
-                math.ceil(count / chunks),
+                size,
                 (plan.seed, attempt, chunk),
             )
-            for chunk in range(chunks)
+            for chunk, size in enumerate(chunk_sizes(count, len(part.machines)))
         ]
         more = self._work.gather("Simulate faults near the boundary", futures)
         return replace(topology, extra=(*topology.extra, *more))

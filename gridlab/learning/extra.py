@@ -1,5 +1,7 @@
 """Cases beyond a study's own: at other operating points, and near the stability boundary."""
 
+import math
+
 import numpy as np
 
 from gridlab.dynamics.devices import Dynamics
@@ -7,7 +9,7 @@ from gridlab.dynamics.faults import lines_of
 from gridlab.dynamics.settings import DynamicsSettings
 from gridlab.grid.model import Grid, Integers
 from gridlab.grid.points import OperatingPoints
-from gridlab.learning.boundary import boundary_cases
+from gridlab.learning.boundary import TRIES, boundary_cases
 from gridlab.learning.nearby import nearby_points, similar_grid
 from gridlab.learning.roles import LineRoles, corridors
 from gridlab.steady.power_flow import solve
@@ -18,6 +20,15 @@ FAULTS_PER_POINT = 48
 SIMILAR_SHARE = 0.7  # of the points, which are on a grid with other impedances
 CROSSED_EVERY = 3  # points; at these, the line that trips need not be the faulted one
 _MOST_FRUITLESS = 50  # points in a row that cannot be started from
+_MOST_CHUNKS, _LEAST_WORK = 12, 50_000  # the latter in cases times machines
+
+
+def chunk_sizes(count: int, machines: int) -> list[int]:
+    """How many cases each task makes. A task with too few would stop before its crossed point."""
+    before_crossed = (CROSSED_EVERY - 1) * FAULTS_PER_POINT * TRIES
+    most = min(_MOST_CHUNKS, max(count // (before_crossed + 1), 1))
+    chunks = min(math.ceil(count * machines / _LEAST_WORK), most)
+    return [math.ceil(count / chunks)] * chunks
 
 
 def extra_cases(

@@ -11,7 +11,7 @@ from gridlab.dynamics.system import initialise
 from gridlab.errors import InputError
 from gridlab.learning import boundary
 from gridlab.learning.boundary import boundary_cases, crossed
-from gridlab.learning.extra import extra_cases
+from gridlab.learning.extra import chunk_sizes, extra_cases
 from gridlab.learning.nearby import nearby_points, similar_grid
 from gridlab.learning.rationing import rationed
 from gridlab.learning.roles import ROLES, LineRoles, corridors, fault_roles
@@ -127,6 +127,19 @@ def test_no_extra_case_shows_a_member_a_line_that_it_leaves_out(study, s0, trip)
         assert np.sum(faults.branch != faults.trip) > len(mixed) / 2
     else:
         assert (len(mixed), set(faults.trip)) == (0, {NONE})
+
+
+@pytest.mark.parametrize(("count", "machines"), [(500, 435), (2_000, 435), (6_000, 435)])
+def test_the_smallest_chunk_has_crossed_faults(study, s0, count, machines):
+    sizes = chunk_sizes(count, machines)
+    assert count <= sum(sizes) < count + len(sizes)
+    roles = LineRoles.of(corridors(s0.grid)[s0.lines].tolist(), 4)
+    settings = replace(study.settings.dynamics, horizon_s=1.0)
+    options = {"slack": s0.slack, "q_limits": s0.q_limits, "rng": np.random.default_rng(0)}
+    _, mixed = extra_cases(
+        s0.grid, s0.dynamics, s0.points, s0.lines, roles, settings, count=min(sizes), **options
+    )
+    assert len(mixed) > 0
 
 
 def test_every_label_counts_against_the_share():
