@@ -161,6 +161,17 @@ def test_each_hour_is_in_its_cell_of_the_local_clock(whole):
     assert np.argwhere(np.isfinite(layers(heat_map, "Not in the study"))).tolist() == [[23, 7]]
 
 
+def test_a_stalled_margin_is_not_shown_as_exact(whole):
+    hours = whole.results.table("hours.parquet").to_pandas()
+    hours["load_margin_end"] = (
+        hours["load_margin_end"].astype(object).mask(TIME == TIME[5], "stalled")
+    )
+    heat_map = Page.of(whole.results, hours=hours).plots["Load margin"]
+
+    assert np.argwhere(np.isfinite(layers(heat_map, "a lower bound"))).tolist() == [[5, 0]]
+    assert np.isnan(layers(heat_map, "exact")[5, 0])
+
+
 def test_an_hour_with_no_margin_starts_the_duration_curve(whole):
     figure = whole.page.plots["Load margin: all hours"]
     curve = trace(figure, "Exact")

@@ -50,6 +50,7 @@ def _cells(year: TargetYear) -> pd.DataFrame:
             "value": year.value,
             "standing": year.standing,
             "under": year.under,
+            "bound": year.is_lower_bound,
             "remedied": year.hours["status"] == "remedied",
             "kind": year.standing.map(order).fillna(len(order)),
             "goodness": year.sign * year.value,
@@ -97,8 +98,11 @@ def _heat_map(year: TargetYear, cells: pd.DataFrame) -> go.Figure:
 
     layers, keys = [], {}
     for standing in (Standing.EXACT, Standing.ESTIMATED):
-        hover = f"{label(year.axis)}: %{{z:{year.quantity.style}}}, {standing}"
-        for under, rows in cells[cells["standing"] == standing].groupby("under"):
+        value = f"{label(year.axis)}: %{{z:{year.quantity.style}}}"
+        for (under, bound), rows in cells[cells["standing"] == standing].groupby(
+            ["under", "bound"]
+        ):
+            hover = f"{value}, {'a lower bound' if bound else standing}"
             colours = _flat(RED) if under else {"coloraxis": "coloraxis"}
             striped = standing == Standing.ESTIMATED
             layers.append(layer(matrix(rows), hover, striped=striped, **colours))

@@ -100,6 +100,12 @@ class TargetYear:
         return standing(self.hours, self.name)
 
     @cached_property
+    def is_lower_bound(self) -> pd.Series:
+        """Where the search for the value stopped short of it."""
+        end = self.detail("end") if self.has("end") else pd.Series(index=self.hours.index)
+        return end.isin(["stalled", "beyond_search"])
+
+    @cached_property
     def under(self) -> pd.Series:
         """Only margins have a criterion."""
         return is_under(self.hours[self.name], self.settings) & self.is_margin
@@ -131,8 +137,7 @@ class TargetYear:
         """An hour's value without its unit, or why it has none."""
         if pd.isna(value := self.value[time]):
             return str(self.standing[time])
-        bound = self.has("end") and str(self.detail("end")[time]) in ("stalled", "beyond_search")
-        return "≥ " * bound + number(value, self.quantity.style)
+        return "≥ " * bool(self.is_lower_bound[time]) + number(value, self.quantity.style)
 
 
 def target_years(scan: Run, hours: pd.DataFrame) -> list[TargetYear]:
