@@ -88,6 +88,7 @@ def train_small_model(name: str, store: Path) -> None:
     model = trained(study, cases, TsaSettings(epochs=EPOCHS))
     known = {"machines": model.machines, "always_running": model.machines}
     about = {"gate": {"passed": True}, "topologies": [known | {"fingerprint": topology_of(study)}]}
+    about["margin"] = {"cases": 0}
     models = Models(store, study.name)
     models.promote(models.add(model.to_files(), about))
 

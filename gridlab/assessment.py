@@ -137,6 +137,7 @@ class Assessor:
             "answer": answer,
             "probability_stable": None if isnan(probability_stable) else probability_stable,
             "margin_s": None if isnan(margin_s) else margin_s,
+            "margin_test": self.version.about["margin"],
             "reason": reason,
             "missing_share": None,
             "unmeasured_machines": None,

@@ -59,7 +59,7 @@ def assessment_text(report: dict[str, Any]) -> str:
     ]
     if (probability := report["probability_stable"]) is not None:
         lines.append(f"  probability of staying in step: {_percent(probability)}")
-        lines.append(f"  margin to the critical clearing time: {report['margin_s']:+.3f} s")
+        lines.append(f"  margin to the critical clearing time: {_margin(report)}")
     if report["missing_share"]:
         lines.append(f"  values missing: {report['missing_share']:.1%}")
     if absent := report["unmeasured_machines"]:
@@ -93,6 +93,17 @@ def explanation_text(report: dict[str, Any]) -> str:
         f"{found['unexplained_log_odds']:+9.2f}  unexplained",
     ]
     return "\n".join(lines)
+
+
+def _margin(report: dict[str, Any]) -> str:
+    """It is an estimate, so it never stands without how far out such estimates were."""
+    test, margin = report["margin_test"], f"about {report['margin_s']:+.3f} s"
+    if not test["cases"]:
+        return f"{margin} (its error has not been measured)"
+    return (
+        f"{margin} (mean error {test['mean_absolute_error_s']:.3f} s in {test['cases']} test "
+        f"faults of {test['topology']})"
+    )
 
 
 def _weightiest_first(table: pd.DataFrame) -> pd.DataFrame:

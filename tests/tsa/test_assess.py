@@ -50,7 +50,9 @@ def test_the_command_agrees_with_the_simulation_that_it_reads(store, tmp_path, d
     found = json.loads(gridlab(*command, duration_s, "--json").out)
     assert (found["answer"], found["version"], found["missing_share"]) == (outcome, 1, 0)
     assert (found["probability_stable"] > 0.5) == (outcome == "stable")
-    assert f"\n  {outcome}\n" in gridlab(*command, duration_s).out
+    printed = gridlab(*command, duration_s).out
+    assert f"\n  {outcome}\n" in printed
+    assert f"about {found['margin_s']:+.3f} s (mean error 0.012 s in 20 test faults of" in printed
     assert_refused(gridlab(*command, duration_s - 0.05), "fault.csv", "clearing time")
 
 
