@@ -85,10 +85,9 @@ class Learning:
         plan, part = self._plan, self._lesson.part
         futures = [
             learn_cases.simulate_near_boundary.submit(
-                part.system,
+                topology.own,
                 part,
                 self._lines,
-                self._lesson.by_hour,
                 plan.dynamics,
                 size,
                 (plan.seed, attempt, chunk),

@@ -9,7 +9,7 @@ from gridlab.dynamics.settings import DynamicsSettings
 from gridlab.learning import own
 from gridlab.learning.extra import extra_cases
 from gridlab.learning.plan import RECIPE
-from gridlab.learning.roles import ROLES, LineRoles, hour_roles
+from gridlab.learning.roles import ROLES, LineRoles
 from gridlab.learning.topology import Topology
 from gridlab.store.entries import Entry
 from gridlab.store.files import Tables, from_rows
@@ -30,10 +30,11 @@ def freeze_test_sets(
     grid, _, _ = system_from_tables(target.system.tables())
     faults = pd.concat([chunk.frame("faults") for chunk in simulated], ignore_index=True)
     values = np.concatenate([from_rows(c.table("measurements")["values"]) for c in simulated])
-    by_role, tested = own.divided(
+    by_role, tested, open_points = own.divided(
         target.name, grid, faults, values, target.machines, unseen, by_hour, earlier
     )
-    return {role: cases_to_table(cases) for role, cases in by_role.items()} | {"tested": tested}
+    tables = {role: cases_to_table(cases) for role, cases in by_role.items()}
+    return tables | {"tested": tested, "open_points": pd.DataFrame({"point": open_points})}
 
 
 @stage(version=RECIPE)
@@ -49,21 +50,18 @@ def ration_labels(whole: Entry, live: Entry, share: float, seed: int) -> Tables:
 
 @stage(version=RECIPE)
 def simulate_near_boundary(
-    system: Entry,
+    cases: Entry,
     part: SweepPart,
     roles: LineRoles,
-    by_hour: bool,
     settings: DynamicsSettings,
     count: int,
     seed: Sequence[int],
 ) -> Tables:
-    grid, dynamics, points = system_from_tables(system.tables())
-    if by_hour:
-        points = points[hour_roles(np.arange(len(points))) == "training"]
+    grid, dynamics, points = system_from_tables(part.system.tables())
     plain, crossed = extra_cases(
         grid,
         dynamics,
-        points,
+        points[cases.frame("open_points")["point"].to_numpy()],
         np.flatnonzero(np.isin(grid.branches.name, part.lines)),
         roles,
         settings,

@@ -13,11 +13,11 @@ from gridlab.dynamics.measurements import INSTANTS, QUANTITIES
 from gridlab.dynamics.settings import DynamicsSettings
 from gridlab.dynamics.system import initialise
 from gridlab.errors import InputError
-from gridlab.grid.model import Grid
+from gridlab.grid.model import Grid, Integers
 from gridlab.grid.points import OperatingPoints
 from gridlab.learning.boundary import longest_try_s
-from gridlab.learning.repeats import with_earlier_roles
-from gridlab.learning.roles import ROLES, corridors, fault_roles
+from gridlab.learning.repeats import with_earlier_hour_roles, with_earlier_roles
+from gridlab.learning.roles import ROLES, corridors, fault_roles, hour_roles
 from gridlab.learning.topology import Topology
 from gridlab.steady.power_flow import solve
 from gridlab.steady.problem import Slack
@@ -35,8 +35,8 @@ def divided(
     unseen: Sequence[str],
     by_hour: bool,
     earlier: Sequence[Topology],
-) -> tuple[dict[str, Cases], pd.DataFrame]:
-    """The stable and unstable cases of a sweep by role, and the table of those in `test`.
+) -> tuple[dict[str, Cases], pd.DataFrame, Integers]:
+    """A sweep's labelled cases by role, the table of those in `test`, and the points not held out.
 
     `earlier` are the scenarios on this grid that the model has learnt.
     """
@@ -48,7 +48,12 @@ def divided(
         label=faults["label"].to_numpy(float, na_value=np.nan),
         line=line,
     )
-    role = fault_roles(scenario, faults.assign(line=line), unseen, by_hour)
+    point, hours = faults["point"].to_numpy(), None
+    open_points = np.arange(point.max() + 1)
+    if by_hour:
+        hours = with_earlier_hour_roles(hour_roles(len(open_points)), point, cases, earlier)
+        open_points = open_points[hours == "training"]
+    role = fault_roles(scenario, faults.assign(line=line), unseen, hours)
     role = with_earlier_roles(role, cases, earlier)
     role[np.isnan(cases.label)] = ""
     if min(np.sum(role == name) for name in ROLES if name != "unseen_lines") < LEAST_OF_A_ROLE:
@@ -59,7 +64,7 @@ def divided(
             + "".join(f" Of the others, most fail as {why}" for why in others.mode()[:1])
         )
     tested = faults[role == "test"].reset_index(drop=True)
-    return {name: cases[role == name] for name in ROLES}, tested
+    return {name: cases[role == name] for name in ROLES}, tested, open_points
 
 
 def clearing_times(

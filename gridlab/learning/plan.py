@@ -27,7 +27,7 @@ from gridlab.sweep_plan import MOST_MEASURED, SweepPart, SweepPlan, count_cases,
 from gridlab.tsa.settings import TsaSettings
 
 # The version of every stage that a model comes from. Raise it when any of them changes.
-RECIPE = 3
+RECIPE = 4
 LEARNING_FILES = ("training.parquet", "feature_space.parquet", "predictions.parquet", REPORT_FILE)
 
 

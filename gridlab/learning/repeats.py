@@ -1,9 +1,9 @@
-"""A fault that an earlier scenario on the same grid also has keeps the role that it had there.
+"""A fault or an hour that an earlier scenario on the same grid also has keeps its role.
 
 Otherwise, after a user adds a load level or an hour, a case that was trained on could be tested on.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -18,14 +18,37 @@ _SAME = 0.01  # in every measurement's own unit: well above the solvers' toleran
 
 
 def with_earlier_roles(role: Texts, cases: Cases, earlier: Sequence[Topology]) -> Texts:
+    """`role` is by case."""
     role = role.copy()
+    for name, others in _by_role(earlier):
+        role[_repeats(cases, others)] = name
+    return role
+
+
+def with_earlier_hour_roles(
+    role: Texts, hour: Integers, cases: Cases, earlier: Sequence[Topology]
+) -> Texts:
+    """`role` is by hour, and `hour` by case. An hour is known by how the machines start in it.
+
+    Its faults would not do: they are sampled anew whenever the list of hours changes.
+    """
+    role, known = role.copy(), np.isfinite(cases.label)
+    hours, first = np.unique(hour[known], return_index=True)
+    starts = _starts(cases, cases.machines)[known][first]
+    for name, others in _by_role(earlier):
+        apart = cdist(starts, np.unique(_starts(others, cases.machines), axis=0), "chebyshev")
+        role[hours[(apart < _SAME).any(axis=1)]] = name
+    return role
+
+
+def _by_role(earlier: Sequence[Topology]) -> Iterator[tuple[str, Cases]]:
+    """Training comes last, so that it prevails."""
+    for held_out in ("test", "validation"):
+        yield from ((held_out, topology.cases(held_out)) for topology in earlier)
     for topology in earlier:
-        for held_out in ("test", "validation"):
-            role[_repeats(cases, topology.cases(held_out))] = held_out
         # With labels rationed, the extra cases are those of its own that were chosen for one.
         trained_on = topology.to_train_on() if topology.rationed else topology.cases("training")
-        role[_repeats(cases, trained_on)] = "training"
-    return role
+        yield "training", trained_on
 
 
 def _repeats(cases: Cases, others: Cases) -> Flags:
@@ -40,6 +63,10 @@ def _repeats(cases: Cases, others: Cases) -> Flags:
 
 def _rows_by_fault(cases: Cases) -> dict[tuple[str, float], Integers]:
     return pd.Series(cases.label).groupby([cases.line, cases.duration_s]).indices
+
+
+def _starts(cases: Cases, machines: Sequence[str]) -> NDArray[np.float32]:
+    return _flat(Cases.of(cases.machines, cases.values[:, :1], 0.0).on(machines))
 
 
 def _flat(cases: Cases) -> NDArray[np.float32]:

@@ -66,18 +66,20 @@ def corridors(grid: Grid) -> Texts:
     return np.array([f"{low}-{high}" for low, high in np.sort(ends, axis=0).T])
 
 
-def hour_roles(point: Integers) -> Texts:
+def hour_roles(hours: int) -> Texts:
     """The representative hours take turns, in order of time."""
-    return np.array(["training", "test", "training", "validation", "training"])[point % 5]
+    return np.resize(["training", "test", "training", "validation", "training"], hours)
 
 
-def fault_roles(scenario: str, faults: pd.DataFrame, unseen: Sequence[str], by_hour: bool) -> Texts:
+def fault_roles(
+    scenario: str, faults: pd.DataFrame, unseen: Sequence[str], hours: Texts | None
+) -> Texts:
     """One of `ROLES` for each row of a sweep's table, whose lines are corridors.
 
-    A year's faults go `by_hour`, since the classifier will meet hours that it has not seen.
+    A year's faults take the roles of their `hours`, since the classifier will meet new hours.
     """
-    if by_hour:
-        roles = hour_roles(faults["point"].to_numpy())
+    if hours is not None:
+        roles = hours[faults["point"].to_numpy()]
     else:
         what = faults[["point", "line", "position", "kind", "duration_s"]].itertuples(index=False)
         lot = np.array([_lot(" ".join(map(str, (scenario, *fault)))) for fault in what])

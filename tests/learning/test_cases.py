@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
@@ -9,12 +10,12 @@ from gridlab.dynamics.critical import critical_clearing_times
 from gridlab.dynamics.faults import NONE, Faults
 from gridlab.dynamics.system import initialise
 from gridlab.errors import InputError
-from gridlab.learning import boundary
+from gridlab.learning import boundary, own
 from gridlab.learning.boundary import boundary_cases, crossed
 from gridlab.learning.extra import chunk_sizes, extra_cases
 from gridlab.learning.nearby import nearby_points, similar_grid
 from gridlab.learning.rationing import rationed
-from gridlab.learning.roles import ROLES, LineRoles, corridors, fault_roles
+from gridlab.learning.roles import ROLES, LineRoles, corridors, fault_roles, hour_roles
 from gridlab.store.learning import cases_from_table, cases_to_table
 from gridlab.studies.points import load_levels
 from gridlab.study import load_case
@@ -52,14 +53,38 @@ def test_a_fault_has_its_role_whatever_else_is_in_the_sweep():
     columns = {"point": range(9), "line": LINES, "position": [0.5], "kind": ["three_phase"]}
     columns["duration_s"] = np.arange(10) / 10
     faults = pd.MultiIndex.from_product(columns.values(), names=list(columns)).to_frame(index=False)
-    roles = fault_roles("S0", faults, LINES[:6], False)
-    assert np.array_equal(fault_roles("S0", faults[::-7], LINES[:6], False), roles[::-7])
+    roles = fault_roles("S0", faults, LINES[:6], None)
+    assert np.array_equal(fault_roles("S0", faults[::-7], LINES[:6], None), roles[::-7])
     assert np.array_equal(roles == "unseen_lines", faults["line"].isin(LINES[:6]))
     shares = [np.mean(roles == role) for role in ROLES]
     assert shares == pytest.approx([0.48, 0.16, 0.16, 0.2], abs=0.03)
-    by_hour = faults.assign(role=fault_roles("hours", faults, [], True)).groupby("point")["role"]
+    by_hour = pd.Series(fault_roles("hours", faults, [], hour_roles(9))).groupby(faults["point"])
     assert (by_hour.nunique() == 1).all()
     assert set(by_hour.first()) == {"training", "validation", "test"}
+
+
+@pytest.mark.parametrize("later", [np.arange(1, 30), np.r_[30:38, 0:30:2]])
+def test_an_hour_keeps_its_role_when_the_list_of_hours_changes(s0, later):
+    rng = np.random.default_rng(0)
+    starts = rng.normal(size=(38, 2, 5)).astype(np.float32)
+
+    def divided(hours, earlier):
+        """No fault comes twice, and each tells its hour in its duration."""
+        point = np.repeat(np.arange(len(hours)), 6)
+        values = rng.normal(size=(len(point), 10, 2, 5)).astype(np.float32)
+        values[:, 0] = starts[hours[point]]
+        faults = {"point": point, "line": "16-17", "duration_s": hours[point], "label": 1}
+        by_role, _, open_points = own.divided(
+            "hours", s0.grid, pd.DataFrame(faults), values, ["A", "B"], [], True, earlier
+        )
+        assert set(hours[open_points]) == set(by_role["training"].duration_s)
+        return by_role
+
+    first = divided(np.arange(30), [])
+    second = divided(later, [SimpleNamespace(cases=first.get, rationed=False)])
+    for role in ("training", "validation", "test"):
+        kept = {hour for hour in second[role].duration_s if hour < 30}
+        assert kept == set(first[role].duration_s) & set(later)
 
 
 def test_parallel_circuits_are_one_line_whatever_they_are_called(s0):
