@@ -52,8 +52,9 @@ def scores(predicted: pd.DataFrame, topology_number: int) -> dict[str, Any]:
 def margin_error(classifier: Classifier, cases: Cases, clearing_s: np.ndarray) -> dict[str, Any]:
     """On the last topology. Two clearing times agree if both are past the longest fault tried."""
     last = classifier.topologies[-1]
+    found_s = classifier.assess(cases, last.grid)["margin_s"].to_numpy() + cases.duration_s
     true_s = np.minimum(clearing_s, last.longest_s) - cases.duration_s
-    error_s = np.abs(classifier.assess(cases, last.grid)["margin_s"].to_numpy() - true_s)
+    error_s = np.abs(np.minimum(found_s, last.longest_s) - cases.duration_s - true_s)
     near = np.isfinite(error_s) & (np.abs(true_s) < 0.05)
     return {
         "cases": int(np.isfinite(error_s).sum()),
