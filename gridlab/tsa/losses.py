@@ -15,15 +15,22 @@ from gridlab.tsa.cases import CLEARED, INSTANTS, QUANTITIES, Cases
 from gridlab.tsa.gaps import MOST_LOST
 
 _WITHOUT = tuple(f"without {quantity}" for quantity in QUANTITIES)
-WAYS = ("complete", "with gaps", "cut short", *_WITHOUT)
+WAYS = ("complete", "with gaps", "blind in the fault", "cut short", *_WITHOUT)
 
 _MOTION, _ELECTRICAL, _POWER = [0, 2], [1, 3, 4], [3]
+_DISPATCH = [0, 3]  # before the fault, angle and power are what tell operating points apart
 # The instants and quantities that all machines lose together. Power at the last two instants
 # matters most: it shows whether a machine has passed the peak of its power-angle curve.
 _DROPOUTS = (
     ("with gaps", np.s_[1:CLEARED], _MOTION),
     ("with gaps", np.s_[CLEARED:-1], _MOTION),
     ("with gaps", np.s_[CLEARED:-1], _ELECTRICAL),
+    ("blind in the fault", np.s_[1:CLEARED], _POWER),
+    ("blind in the fault", np.s_[1:CLEARED], _ELECTRICAL),
+    ("blind in the fault", np.s_[:CLEARED], _POWER),
+    ("blind in the fault", np.s_[:CLEARED], _ELECTRICAL),
+    ("blind in the fault", np.s_[:CLEARED], _MOTION),
+    ("blind in the fault", np.s_[:-2], _POWER),
     ("cut short", np.s_[-2:], _POWER),
     ("cut short", np.s_[-2:], _ELECTRICAL),
     ("cut short", np.s_[-3:], _ELECTRICAL),
@@ -68,12 +75,19 @@ class Losses:
         values = len(QUANTITIES) * counted.sum(axis=1).clip(min=1)
         share = lost.sum(axis=(1, 2, 3)) / (INSTANTS * values)
         absent = lost.sum(axis=1) >= INSTANTS - 1  # by case, machine and quantity
-        stopped = lost[:, -2:].all(axis=1) & ~absent
-        ways[:, 1:] = np.c_[share > 0, stopped.any(axis=(1, 2)), absent.any(axis=1)]
+        blind, stopped = (
+            (lost[:, instants].all(axis=1) & ~absent).any(axis=(1, 2))
+            for instants in (np.s_[1:CLEARED], np.s_[-2:])
+        )
+        ways[:, 1:] = np.c_[share > 0, blind, stopped, absent.any(axis=1)]
 
         blank = lost[:, CLEARED:].sum(axis=(2, 3)) > _MOST_OF_A_PART * values[:, None]
         why = "an instant after clearing has too few values"
         uncalibrated = dict.fromkeys(np.flatnonzero(blank.any(axis=1)).tolist(), why)
+        start = lost[:, 0][..., _DISPATCH].mean(axis=2).sum(axis=1)
+        unplaced = start > _MOST_OF_A_PART * counted.sum(axis=1)
+        why = "too little is known from before the fault to tell whether training covers it"
+        uncalibrated |= dict.fromkeys(np.flatnonzero(unplaced).tolist(), why)
         motion = lost[:, CLEARED:, :, _MOTION]
         lacking: dict[str, Any] = {  # by case and machine
             "lacks most of its values": lost.mean(axis=(1, 3)) > _MOST_OF_A_PART,

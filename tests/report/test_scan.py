@@ -164,7 +164,7 @@ def test_each_hour_is_in_its_cell_of_the_local_clock(whole):
 def test_a_stalled_margin_is_not_shown_as_exact(whole):
     hours = whole.results.table("hours.parquet").to_pandas()
     hours["load_margin_end"] = (
-        hours["load_margin_end"].astype(object).mask(TIME == TIME[5], "stalled")
+        hours["load_margin_end"].astype(object).mask(TIME.isin(TIME[[5]]), "stalled")
     )
     heat_map = Page.of(whole.results, hours=hours).plots["Load margin"]
 

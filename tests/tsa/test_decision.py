@@ -103,6 +103,8 @@ def test_a_margin_stops_at_the_longest_fault_tried_on_its_own_grid(classifier, c
     ("lost", "ways"),
     [
         (np.s_[:, 9, 0, 3], {"with gaps"}),
+        (np.s_[:, 2:6, 0, 3], {"with gaps"}),
+        (np.s_[:, 1:6, 0, 3], {"with gaps", "blind in the fault"}),
         (np.s_[:, 8:, 0, 3], {"with gaps", "cut short"}),
         (np.s_[:, :, :, 0], {"with gaps", "without angle_deg"}),
     ],
@@ -140,6 +142,8 @@ def test_three_answers_keep_to_the_miss_rate(classifier, missing):
     [
         *(np.s_[..., quantity] for quantity in range(5)),
         np.s_[..., [0, 3]],
+        np.s_[:, 1:6, :, 3],
+        np.s_[:, :8, :, 3],
         np.s_[:, 8:],
         np.s_[:, 8:, :, 3],
         np.s_[:, 7:, :, [1, 3, 4]],
@@ -184,6 +188,12 @@ def test_what_is_too_incomplete_is_uncertain(classifier, clearly_stable):
     assert_no_answer(classifier.assess(sparse, GRID), "values are missing")
     clearly_stable.values[:, 6:, 1] = np.nan
     assert_no_answer(classifier.assess(clearly_stable, GRID), "Grid has no angle or frequency")
+
+
+@pytest.mark.parametrize("quantities", [[0, 1, 2, 3, 4], [0, 3]])
+def test_a_start_that_cannot_be_checked_is_never_stable(classifier, clearly_stable, quantities):
+    clearly_stable.values[:, 0, :, quantities] = np.nan
+    assert_no_answer(classifier.assess(clearly_stable, GRID), "from before the fault")
 
 
 def test_a_saved_classifier_predicts_the_same(classifier):
