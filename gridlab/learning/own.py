@@ -16,8 +16,8 @@ from gridlab.errors import InputError
 from gridlab.grid.model import Grid, Integers
 from gridlab.grid.points import OperatingPoints
 from gridlab.learning.boundary import longest_try_s
-from gridlab.learning.repeats import with_earlier_hour_roles, with_earlier_roles
-from gridlab.learning.roles import ROLES, corridors, fault_roles, hour_roles
+from gridlab.learning.repeats import with_earlier_point_roles, with_earlier_roles
+from gridlab.learning.roles import BY_FAULT, ROLES, corridors, fault_roles, hour_roles
 from gridlab.learning.topology import Topology
 from gridlab.steady.power_flow import solve
 from gridlab.steady.problem import Slack
@@ -48,15 +48,17 @@ def divided(
         label=faults["label"].to_numpy(float, na_value=np.nan),
         line=line,
     )
-    point, hours = faults["point"].to_numpy(), None
-    open_points = np.arange(point.max() + 1)
-    if by_hour:
-        hours = with_earlier_hour_roles(hour_roles(len(open_points)), point, cases, earlier)
-        open_points = open_points[hours == "training"]
-    role = fault_roles(scenario, faults.assign(line=line), unseen, hours)
-    role = with_earlier_roles(role, cases, earlier)
-    role[np.isnan(cases.label)] = ""
-    if min(np.sum(role == name) for name in ROLES if name != "unseen_lines") < LEAST_OF_A_ROLE:
+    point = faults["point"].to_numpy()
+    by_fault = np.full(point.max() + 1, BY_FAULT)
+    wanted = hour_roles(len(by_fault)) if by_hour else by_fault
+    # Whole points may leave a role with too few faults, as when only a few hours are kept.
+    for points in (with_earlier_point_roles(wanted, point, cases, earlier), by_fault):
+        role = fault_roles(scenario, faults.assign(line=line), unseen, points)
+        role = with_earlier_roles(role, cases, earlier)
+        role[np.isnan(cases.label)] = ""
+        if min(np.sum(role == name) for name in ROLES if name != "unseen_lines") >= LEAST_OF_A_ROLE:
+            break
+    else:
         others = faults.loc[np.isnan(cases.label), "reason"]
         raise InputError(
             f"Only {len(faults) - len(others)} faults of {scenario} end stable or unstable, too "
@@ -64,6 +66,7 @@ def divided(
             + "".join(f" Of the others, most fail as {why}" for why in others.mode()[:1])
         )
     tested = faults[role == "test"].reset_index(drop=True)
+    open_points = np.flatnonzero(np.isin(points, ["training", BY_FAULT]))
     return {name: cases[role == name] for name in ROLES}, tested, open_points
 
 

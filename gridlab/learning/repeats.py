@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
 from gridlab.grid.model import Flags, Integers, Texts
+from gridlab.learning.roles import BY_FAULT
 from gridlab.learning.topology import Topology
 from gridlab.tsa.cases import Cases
 
@@ -25,20 +26,22 @@ def with_earlier_roles(role: Texts, cases: Cases, earlier: Sequence[Topology]) -
     return role
 
 
-def with_earlier_hour_roles(
-    role: Texts, hour: Integers, cases: Cases, earlier: Sequence[Topology]
+def with_earlier_point_roles(
+    role: Texts, point: Integers, cases: Cases, earlier: Sequence[Topology]
 ) -> Texts:
-    """`role` is by hour, and `hour` by case. An hour is known by how the machines start in it.
+    """`role` is by operating point, and `point` by case. A point is known by how machines start.
 
-    Its faults would not do: they are sampled anew whenever the list of hours changes.
+    Its faults would not do: they are sampled anew whenever a year's list of hours changes.
     """
-    role, known = role.copy(), np.isfinite(cases.label)
-    hours, first = np.unique(hour[known], return_index=True)
+    known = np.isfinite(cases.label)
+    points, first = np.unique(point[known], return_index=True)
     starts = _starts(cases, cases.machines)[known][first]
+    had: dict[int, str] = {}
     for name, others in _by_role(earlier):
         apart = cdist(starts, np.unique(_starts(others, cases.machines), axis=0), "chebyshev")
-        role[hours[(apart < _SAME).any(axis=1)]] = name
-    return role
+        for row in points[(apart < _SAME).any(axis=1)].tolist():
+            had[row] = name if had.get(row, name) == name else BY_FAULT
+    return np.array([had.get(row, name) for row, name in enumerate(role)])
 
 
 def _by_role(earlier: Sequence[Topology]) -> Iterator[tuple[str, Cases]]:

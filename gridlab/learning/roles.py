@@ -18,6 +18,7 @@ TEST_ROLES = ("test", "unseen_lines")
 ROLES = ("training", "validation", *TEST_ROLES)
 UNSEEN_SHARE = 0.2  # of the lines
 TEST_SHARE, VALIDATION_SHARE = 0.2, 0.2  # of the faults on the others
+BY_FAULT = "by fault"  # in place of the role of a whole operating point
 LEAST_FOLDS = 4  # so that no member leaves out more than a quarter of the lines
 LEAST_LINES = 3
 LEAST_HOURS = 20  # for whole hours to be held out
@@ -67,24 +68,21 @@ def corridors(grid: Grid) -> Texts:
 
 
 def hour_roles(hours: int) -> Texts:
-    """The representative hours take turns, in order of time."""
+    """A year's representative hours take turns, since the classifier will meet new hours."""
     return np.resize(["training", "test", "training", "validation", "training"], hours)
 
 
-def fault_roles(
-    scenario: str, faults: pd.DataFrame, unseen: Sequence[str], hours: Texts | None
-) -> Texts:
+def fault_roles(scenario: str, faults: pd.DataFrame, unseen: Sequence[str], points: Texts) -> Texts:
     """One of `ROLES` for each row of a sweep's table, whose lines are corridors.
 
-    A year's faults take the roles of their `hours`, since the classifier will meet new hours.
+    `points` has each operating point's role, or `BY_FAULT` where its faults draw their own.
     """
-    if hours is not None:
-        roles = hours[faults["point"].to_numpy()]
-    else:
-        what = faults[["point", "line", "position", "kind", "duration_s"]].itertuples(index=False)
-        lot = np.array([_lot(" ".join(map(str, (scenario, *fault)))) for fault in what])
-        held_out = [lot < TEST_SHARE, lot < TEST_SHARE + VALIDATION_SHARE]
-        roles = np.select(held_out, ["test", "validation"], "training")
+    what = faults[["point", "line", "position", "kind", "duration_s"]].itertuples(index=False)
+    lot = np.array([_lot(" ".join(map(str, (scenario, *fault)))) for fault in what])
+    held_out = [lot < TEST_SHARE, lot < TEST_SHARE + VALIDATION_SHARE]
+    of_point = points[faults["point"].to_numpy()]
+    drawn = np.select(held_out, ["test", "validation"], "training")
+    roles = np.where(of_point == BY_FAULT, drawn, of_point)
     return np.where(faults["line"].isin(unseen), "unseen_lines", roles)
 
 

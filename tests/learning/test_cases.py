@@ -15,7 +15,15 @@ from gridlab.learning.boundary import boundary_cases, crossed
 from gridlab.learning.extra import chunk_sizes, extra_cases
 from gridlab.learning.nearby import nearby_points, similar_grid
 from gridlab.learning.rationing import rationed
-from gridlab.learning.roles import ROLES, LineRoles, corridors, fault_roles, hour_roles
+from gridlab.learning.roles import (
+    BY_FAULT,
+    LEAST_HOURS,
+    ROLES,
+    LineRoles,
+    corridors,
+    fault_roles,
+    hour_roles,
+)
 from gridlab.store.learning import cases_from_table, cases_to_table
 from gridlab.studies.points import load_levels
 from gridlab.study import load_case
@@ -53,8 +61,9 @@ def test_a_fault_has_its_role_whatever_else_is_in_the_sweep():
     columns = {"point": range(9), "line": LINES, "position": [0.5], "kind": ["three_phase"]}
     columns["duration_s"] = np.arange(10) / 10
     faults = pd.MultiIndex.from_product(columns.values(), names=list(columns)).to_frame(index=False)
-    roles = fault_roles("S0", faults, LINES[:6], None)
-    assert np.array_equal(fault_roles("S0", faults[::-7], LINES[:6], None), roles[::-7])
+    by_fault = np.full(9, BY_FAULT)
+    roles = fault_roles("S0", faults, LINES[:6], by_fault)
+    assert np.array_equal(fault_roles("S0", faults[::-7], LINES[:6], by_fault), roles[::-7])
     assert np.array_equal(roles == "unseen_lines", faults["line"].isin(LINES[:6]))
     shares = [np.mean(roles == role) for role in ROLES]
     assert shares == pytest.approx([0.48, 0.16, 0.16, 0.2], abs=0.03)
@@ -63,28 +72,35 @@ def test_a_fault_has_its_role_whatever_else_is_in_the_sweep():
     assert set(by_hour.first()) == {"training", "validation", "test"}
 
 
-@pytest.mark.parametrize("later", [np.arange(1, 30), np.r_[30:38, 0:30:2]])
-def test_an_hour_keeps_its_role_when_the_list_of_hours_changes(s0, later):
-    rng = np.random.default_rng(0)
-    starts = rng.normal(size=(38, 2, 5)).astype(np.float32)
-
-    def divided(hours, earlier):
-        """No fault comes twice, and each tells its hour in its duration."""
-        point = np.repeat(np.arange(len(hours)), 6)
+def hours_by_role(grid, *lists):
+    """For each list of hours in turn. No fault comes twice, and its duration tells its hour."""
+    rng, earlier = np.random.default_rng(0), []
+    starts = rng.normal(size=(40, 2, 5))
+    for hours in map(np.array, lists):
+        point = np.repeat(np.arange(len(hours)), 60)
         values = rng.normal(size=(len(point), 10, 2, 5)).astype(np.float32)
         values[:, 0] = starts[hours[point]]
-        faults = {"point": point, "line": "16-17", "duration_s": hours[point], "label": 1}
+        faults = pd.DataFrame({"point": point, "line": "16-17", "duration_s": hours[point]})
+        faults = faults.assign(position=rng.random(len(point)), kind="three_phase", label=1)
         by_role, _, open_points = own.divided(
-            "hours", s0.grid, pd.DataFrame(faults), values, ["A", "B"], [], True, earlier
+            "hours", grid, faults, values, ["A", "B"], [], len(hours) >= LEAST_HOURS, earlier
         )
         assert set(hours[open_points]) == set(by_role["training"].duration_s)
-        return by_role
+        earlier.append(SimpleNamespace(cases=by_role.get, rationed=False))
+        yield {role: set(by_role[role].duration_s) for role in ROLES[:3]}
 
-    first = divided(np.arange(30), [])
-    second = divided(later, [SimpleNamespace(cases=first.get, rationed=False)])
-    for role in ("training", "validation", "test"):
-        kept = {hour for hour in second[role].duration_s if hour < 30}
-        assert kept == set(first[role].duration_s) & set(later)
+
+@pytest.mark.parametrize("later", [range(1, 30), [*range(30, 38), *range(0, 30, 2)], range(5, 20)])
+def test_an_hour_keeps_its_role_when_the_list_of_hours_changes(s0, later):
+    first, second = hours_by_role(s0.grid, range(30), later)
+    for role, hours in second.items():
+        assert hours & set(range(30)) == first[role] & set(later)
+
+
+@pytest.mark.parametrize("lists", [(range(19), range(20)), (range(30), [0, 2, 4])])
+def test_hours_that_were_all_trained_on_are_divided_by_fault(s0, lists):
+    first, second = hours_by_role(s0.grid, *lists)
+    assert second["test"] == second["validation"] == first["training"] & set(lists[1])
 
 
 def test_parallel_circuits_are_one_line_whatever_they_are_called(s0):
