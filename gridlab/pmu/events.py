@@ -24,7 +24,6 @@ _LEAST_JUMP_PU = 3e-4
 _NO_FAULT = "Either the fault time is wrong, or the fault is too slight to show above the noise."
 _RIVALLED = 0.4  # a jump under this share of one nearby is not the event
 _PLAIN_PU = 0.05  # neither noise nor a swing makes such a step
-ONE_CLOCK = "Put all machines on one clock, or leave out those that are not."
 
 
 @dataclass(frozen=True)
@@ -115,7 +114,8 @@ def check_clocks(jumps: Jumps, window: Recording) -> None:
         step, machine = np.argwhere(astray)[0]
         raise InputError(
             f"the voltage of {window.machines[machine]} jumps by {from_fault(ends_s[step])}, and "
-            f"not with the others. Is its clock wrong, or a sample bad? {ONE_CLOCK}"
+            "not with the others. Is its clock wrong, or a sample bad? Put all machines on one "
+            "clock, or leave out those that are not."
         )
 
 

@@ -123,8 +123,8 @@ def _check_leaps(swing: Floats, expected: Floats, window: Recording) -> None:
             f"by {from_fault(window.time_s[at[0]])}, the angle of {window.machines[at[1]]} "
             f"has moved {swing[at]:.1f} degrees against the others, but its speed accounts for "
             f"{expected[at]:.1f}. Are these the angles of the terminal voltages, which jump at a "
-            "fault, or is a sample bad? Give rotor angles in degrees and frequency in Hz, or "
-            "leave the angles out."
+            "fault, or is a sample or a clock wrong? Give rotor angles in degrees and frequency in "
+            "Hz, or leave the angles out."
         )
 
 

@@ -1,8 +1,8 @@
 """Whether every machine feels the fault as much as the network says that it must.
 
-A fault that draws the current I at bus f moves machine m's voltage by |Z_mf| I. Wherever the fault
+A fault that draws the current I at the place f moves machine m's voltage by |Z_mf| I. Wherever it
 is, I has to be enough for the deepest dips, and that sets a least dip for every other machine. One
-that shows far less was recorded at another time, and may be the very one that loses step.
+that shows far less may have been recorded at another time, and be the very one that loses step.
 """
 
 from itertools import compress
@@ -11,59 +11,67 @@ import numpy as np
 from scipy.sparse import diags_array
 from scipy.sparse.linalg import splu
 
-from gridlab.errors import InputError
-from gridlab.grid.model import BASE_MVA, Floats
+from gridlab.grid.model import BASE_MVA, Complexes, Floats
 from gridlab.grid.wording import listing
-from gridlab.pmu.events import BLUR_S, ONE_CLOCK, TOLERANCE_S
+from gridlab.pmu.events import BLUR_S, TOLERANCE_S
 from gridlab.pmu.fleet import Fleet
 from gridlab.pmu.recording import ACTIVE, REACTIVE, VOLTAGE, Recording, span
 
 _ONSET_S = 0.1  # later, the rotors' own swings move the voltages too
 _WITNESSES = 5  # far from the fault, noise and the model's errors would count for too much
+_POSITIONS = np.linspace(0, 1, 11)  # along each branch
 _FELT_PU = 0.015  # a smaller dip may be noise
-_TOO_LITTLE = 0.2  # of the least dip; loads and resistance leave a sound machine a third or more
+_TOO_LITTLE = 0.2  # of the least dip, since the model has no loads
 _LEAST_NOISE_MVA, _CLEAR_OF_NOISE = 2.0, 5
 
 
-def check_spread(window: Recording, fleet: Fleet) -> None:
+def doubt_of_clocks(window: Recording, fleet: Fleet) -> str | None:
     """A dip also shows in the power, as ΔS ≈ ΔV S / x″: a large machine's shows there best."""
-    time_s = window.time_s
+    time_s, size_mva = window.time_s, fleet.short_circuit_mva
     before, during = time_s < -BLUR_S, time_s > TOLERANCE_S
     during &= time_s < min(window.duration_s - TOLERANCE_S, time_s[during.argmax()] + _ONSET_S)
     if not (before.any() and during.any()):
-        return
+        return None
     onset = _onset(window.values[before], window.values[during])
-    voltage, reactive = onset[:, VOLTAGE], onset[:, REACTIVE] / fleet.short_circuit_mva
+    voltage, (active, reactive) = onset[:, VOLTAGE], onset[:, [ACTIVE, REACTIVE]].T / size_mva
     dip = np.where(np.isnan(voltage), reactive, voltage)
     felt = dip > _FELT_PU
     least = least_dips(np.where(felt, dip, 0.0), fleet)
 
-    power = np.hypot(np.nan_to_num(onset[:, ACTIVE]), onset[:, REACTIVE]) / fleet.short_circuit_mva
+    shown = np.hypot(*np.nan_to_num([active, np.where(np.isnan(reactive), voltage, reactive)]))
     noise_mva = np.fmax.reduce(span(window.values[before])[:, ACTIVE:], 1, initial=_LEAST_NOISE_MVA)
-    clear = np.isfinite(power) & (least * fleet.short_circuit_mva > _CLEAR_OF_NOISE * noise_mva)
-    deaf = ~felt & (np.where(np.isnan(power), dip, power) < _TOO_LITTLE * least)
-    if (deaf := deaf & (clear | (least > _FELT_PU))).any():
-        raise InputError(
-            f"the fault leaves no trace in {listing(compress(window.machines, deaf))}, though by "
-            f"the other machines' voltages it must. Is a clock wrong? {ONE_CLOCK}"
-        )
+    visible = least > np.minimum(_FELT_PU, _CLEAR_OF_NOISE * noise_mva / size_mva)
+    deaf = visible & ~felt & (shown < _TOO_LITTLE * least)
+    if not deaf.any():
+        return None
+    return (
+        f"the fault's start leaves no trace in {listing(compress(window.machines, deaf))}, though "
+        "by the other machines' voltages it must; a clock may be wrong, or samples lost"
+    )
 
 
 def least_dips(dip_pu: Floats, fleet: Fleet) -> Floats:
     """The least that each machine's voltage moves in a fault that moves them at least this much."""
-    transfer, deepest = _transfer_impedances(fleet), np.argsort(-dip_pu)[:_WITNESSES]
-    current = (dip_pu[deepest] / transfer[:, deepest]).max(axis=1, keepdims=True)
-    return (transfer * current).min(axis=0)
+    branches, deepest = fleet.grid.branches, np.argsort(-dip_pu)[:_WITNESSES]
+    ends = np.array([branches.from_bus, branches.to_bus])[:, branches.in_service]
+    at_from, at_to = _transfer_impedances(fleet)[ends]
+
+    def at(position: float) -> Floats:
+        transfer = np.abs(at_from + position * (at_to - at_from)).clip(min=1e-12)
+        current = (dip_pu[deepest] / transfer[:, deepest]).max(axis=1, keepdims=True)
+        return (transfer * current).min(axis=0)
+
+    return np.min([at(position) for position in _POSITIONS], axis=0)
 
 
-def _transfer_impedances(fleet: Fleet) -> Floats:
-    """|Z| by bus and machine, with each machine as its subtransient reactance and no loads."""
+def _transfer_impedances(fleet: Fleet) -> Complexes:
+    """Z by bus and machine, with each machine as its subtransient reactance and no loads."""
     grid = fleet.grid
     bus_of = dict(zip(grid.units.name.tolist(), grid.units.bus.tolist(), strict=True))
     at_bus = np.arange(len(grid.buses))[:, None] == [bus_of[name] for name in fleet.machines]
     shunt = 1e-6 - 1j * (at_bus @ fleet.short_circuit_mva) / BASE_MVA  # the leak is for dead buses
     admittance = grid.bus_admittance(grid.branches.in_service) + diags_array(shunt)
-    return np.abs(splu(admittance.tocsc()).solve(at_bus.astype(complex))).clip(min=1e-12)
+    return splu(admittance.tocsc()).solve(at_bus.astype(complex))
 
 
 def _onset(before: Floats, during: Floats) -> Floats:

@@ -91,6 +91,7 @@ class Losses:
         motion = lost[:, CLEARED:, :, _MOTION]
         lacking: dict[str, Any] = {  # by case and machine
             "lacks most of its values": lost.mean(axis=(1, 3)) > _MOST_OF_A_PART,
+            "has no values before the fault": lost[:, 0].all(axis=2),
             "has no values at two instants or more": lost.all(axis=3).sum(axis=1) > 1,
             "lacks more than one quantity": absent.sum(axis=2) > 1,
             "has no angle or frequency after clearing": motion.all(axis=(1, 3)),

@@ -138,14 +138,13 @@ def test_times_that_the_recording_contradicts(
     [
         (2, "voltage of G35 jumps by 0.0.. s after"),
         (-2, "voltage of G35 jumps by 0.0.. s before"),
-        (30, "no trace in G35,"),
     ],
 )
 def test_one_machine_on_another_clock(table, duration_s, samples_late, cause):
     table, own, numbers = table.copy(), table["unit"] == "G35", list(table)[2:]
     values = table.loc[own, numbers].to_numpy()
     row = np.arange(len(values)) - samples_late
-    table.loc[own, numbers] = values[np.where(row < 0, row % 8, row.clip(max=len(row) - 1))]
+    table.loc[own, numbers] = values[row.clip(0, len(row) - 1)]
     with pytest.raises(InputError, match=cause):
         measured(table, 0, duration_s)
 

@@ -71,6 +71,20 @@ def test_noisy_recordings_get_the_answers_of_the_exact_instants(assessor, rate):
     assert ((found == exact) | (found == "uncertain") | (exact == "uncertain")).all()
 
 
+def test_a_machine_whose_clock_is_a_second_late_cannot_hide_that_it_loses_step(assessor):
+    where = {"line": "28-29", "position": 0.98, "trip": "28-29"}
+    fault = api.simulate(STUDY, duration_s=0.12, **where)
+    table = fault.trajectory.drop(columns="angle_deg")  # whose reference moves with G38
+    own, numbers = table["unit"] == "G38", list(table)[2:]
+    steady = table.loc[own, numbers].iloc[0].to_numpy(float)
+    table.loc[own, numbers] = steady + 1e-4 * np.random.default_rng(0).normal(size=(own.sum(), 4))
+
+    found = assessor.assess(table, fault_time=0, clearing_time=0.12)
+
+    assert (fault.outcome, found.answer) == ("unstable", "uncertain")
+    assert "no trace in G38," in found.reason
+
+
 def test_a_trajectory_that_ends_out_of_step_inside_the_window_is_unstable(assessor):
     system = simulated().systems[-1]
     fault = Faults.of(bus=find_bus(system.grid, 29), duration_s=0.45)

@@ -190,10 +190,10 @@ def test_what_is_too_incomplete_is_uncertain(classifier, clearly_stable):
     assert_no_answer(classifier.assess(clearly_stable, GRID), "Grid has no angle or frequency")
 
 
-@pytest.mark.parametrize("quantities", [[0, 1, 2, 3, 4], [0, 3]])
-def test_a_start_that_cannot_be_checked_is_never_stable(classifier, clearly_stable, quantities):
-    clearly_stable.values[:, 0, :, quantities] = np.nan
-    assert_no_answer(classifier.assess(clearly_stable, GRID), "from before the fault")
+@pytest.mark.parametrize("lost", [np.s_[:, 0], np.s_[:, 0, 0], np.s_[:, 0, :, [0, 3]]])
+def test_a_start_that_cannot_be_checked_is_never_stable(classifier, clearly_stable, lost):
+    clearly_stable.values[lost] = np.nan
+    assert_no_answer(classifier.assess(clearly_stable, GRID), "before the fault")
 
 
 def test_a_saved_classifier_predicts_the_same(classifier):
