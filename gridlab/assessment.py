@@ -120,8 +120,6 @@ class Assessor:
         case = case.on(self.classifier.machines)
         found = self.classifier.assess(case, self._coverage.fingerprint, measured.machines)
         [(answer, probability, margin_s, reason)] = found.to_numpy()
-        if measured.doubt and answer != UNSTABLE and not isnan(probability):
-            return self._answer(UNCERTAIN, measured.doubt, facts), None
         return self._answer(answer, reason, facts, float(probability), float(margin_s)), case
 
     def _answer(

@@ -10,7 +10,7 @@ from gridlab.pmu.fleet import Fleet
 from gridlab.pmu.physics import check_physics
 from gridlab.pmu.recording import ANGLE, FREQUENCY, Recording
 from gridlab.pmu.resample import at_instants
-from gridlab.pmu.spread import doubt_of_clocks
+from gridlab.pmu.spread import without_deaf_machines
 from gridlab.pmu.window import require_end, window_of
 
 
@@ -20,7 +20,6 @@ class Measured:
     duration_s: float
     values: Floats  # instant, machine, quantity; NaN where missing
     out_of_step_at_s: float | None  # from the fault, if that happened by the last instant
-    doubt: str | None  # why it could hide an instability
     notes: list[str]
 
 
@@ -31,6 +30,7 @@ def measure(recording: Recording, fleet: Fleet) -> Measured:
     jumps = events.Jumps.of(recording, fleet)
     events.check_fault_time(jumps)
     events.check_clocks(jumps, window)
+    window, unheard = without_deaf_machines(window, fleet)
     angles.refuse_radians(window, fleet)
     window = angles.unwrapped(window, fleet)
 
@@ -52,6 +52,5 @@ def measure(recording: Recording, fleet: Fleet) -> Measured:
         duration_s=duration_s,
         values=values,
         out_of_step_at_s=out_of_step_at_s,
-        doubt=doubt_of_clocks(window, fleet),
-        notes=notes + angles.doubts(values[0, :, ANGLE], fleet),
+        notes=notes + unheard + angles.doubts(values[0, :, ANGLE], fleet),
     )

@@ -5,13 +5,14 @@ is, I has to be enough for the deepest dips, and that sets a least dip for every
 that shows far less may have been recorded at another time, and be the very one that loses step.
 """
 
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
 from scipy.sparse import diags_array
 from scipy.sparse.linalg import splu
 
-from gridlab.grid.model import BASE_MVA, Complexes, Floats
+from gridlab.grid.model import BASE_MVA, Complexes, Flags, Floats
 from gridlab.grid.wording import listing
 from gridlab.pmu.events import BLUR_S, TOLERANCE_S
 from gridlab.pmu.fleet import Fleet
@@ -25,13 +26,26 @@ _TOO_LITTLE = 0.2  # of the least dip, since the model has no loads
 _LEAST_NOISE_MVA, _CLEAR_OF_NOISE = 2.0, 5
 
 
-def doubt_of_clocks(window: Recording, fleet: Fleet) -> str | None:
+def without_deaf_machines(window: Recording, fleet: Fleet) -> tuple[Recording, list[str]]:
+    """They count as missing and are not refused, since the verdict rests on a model."""
+    deaf = _deaf(window, fleet) & np.isfinite(window.values[window.time_s > 0]).any(axis=(0, 2))
+    if not deaf.any():
+        return window, []
+    note = (
+        f"The fault's start leaves no trace in {listing(compress(window.machines, deaf))}, though "
+        "by the other machines' voltages it must, so those values count as missing. Is a clock "
+        "wrong, or are samples lost?"
+    )
+    return replace(window, values=np.where(deaf[:, None], np.nan, window.values)), [note]
+
+
+def _deaf(window: Recording, fleet: Fleet) -> Flags:
     """A dip also shows in the power, as ΔS ≈ ΔV S / x″: a large machine's shows there best."""
     time_s, size_mva = window.time_s, fleet.short_circuit_mva
     before, during = time_s < -BLUR_S, time_s > TOLERANCE_S
     during &= time_s < min(window.duration_s - TOLERANCE_S, time_s[during.argmax()] + _ONSET_S)
     if not (before.any() and during.any()):
-        return None
+        return np.zeros(len(size_mva), dtype=bool)
     onset = _onset(window.values[before], window.values[during])
     voltage, (active, reactive) = onset[:, VOLTAGE], onset[:, [ACTIVE, REACTIVE]].T / size_mva
     dip = np.where(np.isnan(voltage), reactive, voltage)
@@ -41,13 +55,7 @@ def doubt_of_clocks(window: Recording, fleet: Fleet) -> str | None:
     shown = np.hypot(*np.nan_to_num([active, np.where(np.isnan(reactive), voltage, reactive)]))
     noise_mva = np.fmax.reduce(span(window.values[before])[:, ACTIVE:], 1, initial=_LEAST_NOISE_MVA)
     visible = least > np.minimum(_FELT_PU, _CLEAR_OF_NOISE * noise_mva / size_mva)
-    deaf = visible & ~felt & (shown < _TOO_LITTLE * least)
-    if not deaf.any():
-        return None
-    return (
-        f"the fault's start leaves no trace in {listing(compress(window.machines, deaf))}, though "
-        "by the other machines' voltages it must; a clock may be wrong, or samples lost"
-    )
+    return visible & ~felt & (shown < _TOO_LITTLE * least)
 
 
 def least_dips(dip_pu: Floats, fleet: Fleet) -> Floats:

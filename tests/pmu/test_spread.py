@@ -11,7 +11,7 @@ from gridlab.dynamics.measurements import instants_s
 from gridlab.grid.read import read_grid
 from gridlab.pmu.fleet import Fleet
 from gridlab.pmu.recording import ACTIVE, VOLTAGE, Recording
-from gridlab.pmu.spread import doubt_of_clocks, least_dips
+from gridlab.pmu.spread import least_dips, without_deaf_machines
 from gridlab.study import load_case
 from tests import two_bus
 from tests.pmu.faults import fleet, measured, severe, simulated
@@ -25,9 +25,12 @@ def dips_pu():
 
 
 def recording(row):
-    """Without angles, whose reference would have to be put on the other clock too."""
-    table = recorded(simulated().trajectory(row), 30, np.random.default_rng(row))
-    return table.drop(columns="angle_deg")
+    return recorded(simulated().trajectory(row), 30, np.random.default_rng(row))
+
+
+def left_out(table, duration_s):
+    found = measured(table, 0, duration_s)
+    return np.array(found.machines)[np.isnan(found.values).all(axis=(0, 2))].tolist()
 
 
 def fleet_on(grid, machines, short_circuit_mva):
@@ -53,7 +56,9 @@ def test_a_simulated_machine_dips_about_as_much_as_the_others_say_it_must():
 
 
 @pytest.mark.parametrize(("name", "dyr"), [("npcc", "npcc_full"), ("wecc", "wecc_gencls")])
-def test_no_doubt_falls_on_a_grid_with_long_lines_and_series_capacitors(tmp_path, name, dyr):
+def test_no_machine_is_left_out_on_a_grid_with_long_lines_and_series_capacitors(
+    tmp_path, name, dyr
+):
     folder = Path(find_spec("andes").origin).parent / "cases" / name
     (tmp_path / "study.toml").write_text(
         f"[grid]\nfile = '{folder / name}.raw'\ndynamics = '{folder / dyr}.dyr'\n"
@@ -68,7 +73,7 @@ def test_no_doubt_falls_on_a_grid_with_long_lines_and_series_capacitors(tmp_path
     windows = [Recording(machines=cases.machines, values=each, **when) for each in cases.values]
 
     assert len(windows) > 150
-    assert {doubt_of_clocks(window, machines) for window in windows} == {None}
+    assert not [note for each in windows for note in without_deaf_machines(each, machines)[1]]
 
 
 @pytest.mark.parametrize("without", [[], ["vm_pu"], ["p_mw"], ["q_mvar"]])
@@ -78,15 +83,15 @@ def test_a_late_machine_beside_a_fault_that_most_hardly_feel(without):
     assert local.sum() >= 4
     for row in np.flatnonzero(local)[:4]:
         table, duration_s = recording(row).drop(columns=without), simulated().faults.duration_s[row]
-        assert measured(table, 0, duration_s).doubt is None
+        assert left_out(table, duration_s) == []
 
         nearest, numbers = fleet().machines[dips[row].argmax()], list(table)[2:]
         own = table["unit"] == nearest
         steady = table.loc[own & (table["time_s"] < -0.02), numbers].to_numpy()
         table.loc[own, numbers] = steady[np.arange(own.sum()) % len(steady)]
-        assert f"no trace in {nearest}," in measured(table, 0, duration_s).doubt
+        assert left_out(table, duration_s) == [nearest]
         begins_late = table[~own | (table["time_s"] > 0)]
-        assert f"no trace in {nearest}," in measured(begins_late, 0, duration_s).doubt
+        assert left_out(begins_late, duration_s) == [nearest]
 
 
 def test_an_early_machine_that_is_already_swinging():
@@ -97,4 +102,4 @@ def test_an_early_machine_that_is_already_swinging():
     table.loc[own, "vm_pu"] = values[0, machine, VOLTAGE] + 0.05 * swing
     table.loc[own, "p_mw"] = values[0, machine, ACTIVE] * (1 + 0.3 * swing)
     table.loc[own, "q_mvar"] = 100 + 50 * swing
-    assert f"no trace in {fleet().machines[machine]}," in measured(table, 0, duration_s).doubt
+    assert left_out(table, duration_s) == [fleet().machines[machine]]

@@ -74,15 +74,17 @@ def test_noisy_recordings_get_the_answers_of_the_exact_instants(assessor, rate):
 def test_a_machine_whose_clock_is_a_second_late_cannot_hide_that_it_loses_step(assessor):
     where = {"line": "28-29", "position": 0.98, "trip": "28-29"}
     fault = api.simulate(STUDY, duration_s=0.12, **where)
-    table = fault.trajectory.drop(columns="angle_deg")  # whose reference moves with G38
+    table = fault.trajectory.copy()
     own, numbers = table["unit"] == "G38", list(table)[2:]
     steady = table.loc[own, numbers].iloc[0].to_numpy(float)
-    table.loc[own, numbers] = steady + 1e-4 * np.random.default_rng(0).normal(size=(own.sum(), 4))
+    table.loc[own, numbers] = steady + 1e-4 * np.random.default_rng(0).normal(size=(own.sum(), 5))
 
     found = assessor.assess(table, fault_time=0, clearing_time=0.12)
 
-    assert (fault.outcome, found.answer) == ("unstable", "uncertain")
-    assert "no trace in G38," in found.reason
+    assert fault.outcome == "unstable"
+    assert found.answer != "stable"
+    assert found.summary["unmeasured_machines"] == ["G38"]
+    assert "no trace in G38," in found.summary["notes"][0]
 
 
 def test_a_trajectory_that_ends_out_of_step_inside_the_window_is_unstable(assessor):
