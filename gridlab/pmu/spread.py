@@ -28,13 +28,13 @@ _LEAST_NOISE_MVA, _CLEAR_OF_NOISE = 2.0, 5
 
 def without_deaf_machines(window: Recording, fleet: Fleet) -> tuple[Recording, list[str]]:
     """They count as missing and are not refused, since the verdict rests on a model."""
-    deaf = _deaf(window, fleet) & np.isfinite(window.values[window.time_s > 0]).any(axis=(0, 2))
+    deaf = _deaf(window, fleet)
     if not deaf.any():
         return window, []
     note = (
         f"The fault's start leaves no trace in {listing(compress(window.machines, deaf))}, though "
         "by the other machines' voltages it must, so those values count as missing. Is a clock "
-        "wrong, or are samples lost?"
+        "wrong?"
     )
     return replace(window, values=np.where(deaf[:, None], np.nan, window.values)), [note]
 
@@ -49,13 +49,12 @@ def _deaf(window: Recording, fleet: Fleet) -> Flags:
     onset = _onset(window.values[before], window.values[during])
     voltage, (active, reactive) = onset[:, VOLTAGE], onset[:, [ACTIVE, REACTIVE]].T / size_mva
     dip = np.where(np.isnan(voltage), reactive, voltage)
-    felt = dip > _FELT_PU
-    least = least_dips(np.where(felt, dip, 0.0), fleet)
+    least = least_dips(np.where(dip > _FELT_PU, dip, 0.0), fleet)
 
     shown = np.hypot(*np.nan_to_num([active, np.where(np.isnan(reactive), voltage, reactive)]))
     noise_mva = np.fmax.reduce(span(window.values[before])[:, ACTIVE:], 1, initial=_LEAST_NOISE_MVA)
     visible = least > np.minimum(_FELT_PU, _CLEAR_OF_NOISE * noise_mva / size_mva)
-    return visible & ~felt & (shown < _TOO_LITTLE * least)
+    return visible & (dip <= _FELT_PU) & (shown < _TOO_LITTLE * least)
 
 
 def least_dips(dip_pu: Floats, fleet: Fleet) -> Floats:

@@ -90,8 +90,13 @@ def test_a_late_machine_beside_a_fault_that_most_hardly_feel(without):
         steady = table.loc[own & (table["time_s"] < -0.02), numbers].to_numpy()
         table.loc[own, numbers] = steady[np.arange(own.sum()) % len(steady)]
         assert left_out(table, duration_s) == [nearest]
-        begins_late = table[~own | (table["time_s"] > 0)]
-        assert left_out(begins_late, duration_s) == [nearest]
+
+
+def test_a_machine_is_not_left_out_for_what_is_missing():
+    table = simulated().trajectory(severe()).to_frame()
+    start = (table["time_s"] < 0) & (table["unit"] == "G39")
+    table.loc[start, ["vm_pu", "p_mw", "q_mvar"]] = np.nan
+    assert left_out(table, simulated().faults.duration_s[severe()]) == []
 
 
 def test_an_early_machine_that_is_already_swinging():

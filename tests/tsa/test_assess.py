@@ -85,6 +85,8 @@ def test_a_machine_whose_clock_is_a_second_late_cannot_hide_that_it_loses_step(a
     assert found.answer != "stable"
     assert found.summary["unmeasured_machines"] == ["G38"]
     assert "no trace in G38," in found.summary["notes"][0]
+    begins_late = table[~own | (table["time_s"] > 0)].drop(columns="angle_deg")
+    assert assessor.assess(begins_late, fault_time=0, clearing_time=0.12).answer != "stable"
 
 
 def test_a_trajectory_that_ends_out_of_step_inside_the_window_is_unstable(assessor):
