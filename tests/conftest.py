@@ -1,8 +1,10 @@
 import os
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 os.environ["DO_NOT_TRACK"] = "1"
 os.environ["PREFECT_SERVER_ANALYTICS_ENABLED"] = "false"
@@ -11,6 +13,9 @@ if "PYTEST_XDIST_WORKER" in os.environ:  # the other cores are taken
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
+# Hypothesis also draws literals from the modules imported so far, and has no setting against it.
+# A test's examples would then depend on which tests its process happened to run before.
+patch.object(providers, "is_local_module_file", lambda path: False).start()
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
