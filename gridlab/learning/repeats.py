@@ -35,10 +35,11 @@ def with_earlier_point_roles(
     """
     known = np.isfinite(cases.label)
     points, first = np.unique(point[known], return_index=True)
-    starts = _starts(cases, cases.machines)[known][first]
+    starts = _flat(cases.starts(cases.machines))[known][first]
     had: dict[int, str] = {}
     for name, others in _by_role(earlier):
-        apart = cdist(starts, np.unique(_starts(others, cases.machines), axis=0), "chebyshev")
+        before = np.unique(_flat(others.starts(cases.machines)), axis=0)
+        apart = cdist(starts, before, "chebyshev")
         for row in points[(apart < _SAME).any(axis=1)].tolist():
             had[row] = name if had.get(row, name) == name else BY_FAULT
     return np.array([had.get(row, name) for row, name in enumerate(role)])
@@ -60,7 +61,10 @@ def _repeats(cases: Cases, others: Cases) -> Flags:
     for fault, rows in _rows_by_fault(cases).items():
         if fault in candidates:
             alike = others[candidates[fault]].on(cases.machines)
-            found[rows] = cdist(_flat(cases[rows]), _flat(alike), "chebyshev").min(axis=1) < _SAME
+            found[rows] = (
+                cdist(_flat(cases.values[rows]), _flat(alike.values), "chebyshev").min(axis=1)
+                < _SAME
+            )
     return found
 
 
@@ -68,9 +72,5 @@ def _rows_by_fault(cases: Cases) -> dict[tuple[str, float], Integers]:
     return pd.Series(cases.label).groupby([cases.line, cases.duration_s]).indices
 
 
-def _starts(cases: Cases, machines: Sequence[str]) -> NDArray[np.float32]:
-    return _flat(Cases.of(cases.machines, cases.values[:, :1], 0.0).on(machines))
-
-
-def _flat(cases: Cases) -> NDArray[np.float32]:
-    return np.nan_to_num(cases.values).reshape(len(cases), -1)
+def _flat(values: NDArray[np.float32]) -> NDArray[np.float32]:
+    return np.nan_to_num(values).reshape(len(values), -1)

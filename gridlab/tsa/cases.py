@@ -76,6 +76,10 @@ class Cases:
         values[:, :, [name not in column for name in machines]] = np.nan
         return replace(self, machines=tuple(machines), values=values)
 
+    def starts(self, machines: Sequence[str]) -> NDArray[np.float32]:
+        """The values before the fault, by case, each of these machines, and quantity."""
+        return self.of(self.machines, self.values[:, :1], 0.0).on(machines).values[:, 0]
+
     def labelled(self) -> Self:
         known = np.isfinite(self.label)
         return self if known.all() else self[known]

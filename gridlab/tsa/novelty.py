@@ -32,7 +32,7 @@ class Familiar:
 
     @classmethod
     def of(cls, network: Network, topologies: Sequence[Cases], rng: np.random.Generator) -> Self:
-        starts = [_before(cases, network.machines) for cases in topologies]
+        starts = [cases.starts(network.machines) for cases in topologies]
         durations_s = [[0.5 * c.duration_s.min(), 1.1 * c.duration_s.max()] for c in topologies]
 
         sample = Cases.concatenate([c[rng.permutation(len(c))[:_SAMPLE]] for c in topologies])
@@ -93,10 +93,6 @@ class Familiar:
                 f"training covers {least[k][at]:.4g} to {most[k][at]:.4g}"
             )
         return faults == 0, reasons
-
-
-def _before(cases: Cases, machines: Sequence[str]) -> NDArray[np.float32]:
-    return Cases.of(cases.machines, cases.values[:, :1], 0.0).on(machines).values[:, 0]
 
 
 def _range(before: NDArray[np.float32]) -> NDArray[np.float32]:
