@@ -7,7 +7,16 @@ import numpy as np
 from gridlab.errors import InputError
 from gridlab.grid.model import Floats
 from gridlab.pmu.fleet import Fleet
-from gridlab.pmu.recording import ANGLE, FREQUENCY, Recording, bridged, first_known, held, span
+from gridlab.pmu.recording import (
+    ANGLE,
+    FREQUENCY,
+    Recording,
+    bridged,
+    first_known,
+    held,
+    known_mean,
+    span,
+)
 
 OUT_OF_STEP_DEG = 360.0
 _LONGEST_BLIND_S = 0.1  # with no frequency to go by, a longer gap might hide half a turn
@@ -91,7 +100,7 @@ def _without_gaps(window: Recording) -> Floats:
     turned = np.nan_to_num(turned_deg(window.values[..., FREQUENCY], time_s))
     rest, beyond = angle - turned, np.isnan(held(angle) + held(angle[::-1])[::-1])
     steps = np.diff(np.where(beyond, np.nan, bridged(rest, time_s)), axis=0)
-    shared = np.nansum(steps, axis=1) / np.isfinite(steps).sum(axis=1).clip(min=1)
+    shared = np.nan_to_num(known_mean(steps, axis=1))
     reference = np.r_[0.0, shared.cumsum()][:, None]
     return np.where(lost, bridged(rest - reference, time_s) + reference + turned, angle)
 

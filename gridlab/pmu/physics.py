@@ -23,6 +23,7 @@ from gridlab.pmu.recording import (
     Recording,
     bridged,
     held,
+    known_mean,
 )
 from gridlab.pmu.window import from_fault
 
@@ -129,8 +130,7 @@ def _check_leaps(swing: Floats, expected: Floats, window: Recording) -> None:
 
 
 def _from_mean(table: Floats) -> Floats:
-    count = np.isfinite(table).sum(axis=1, keepdims=True).clip(min=1)
-    return table - np.nansum(table, axis=1, keepdims=True) / count
+    return table - known_mean(table, axis=1)[:, None]
 
 
 def _ratio(measured: Floats, expected: Floats, *, least: float) -> float | None:

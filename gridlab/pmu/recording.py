@@ -62,6 +62,12 @@ def span(values: Floats, axis: int | None = 0) -> Floats:
     return np.fmax.reduce(values, axis=axis) - np.fmin.reduce(values, axis=axis)
 
 
+def known_mean(values: Floats, axis: int = 0) -> Floats:
+    """The mean of those that are known, or NaN where none is."""
+    count = np.isfinite(values).sum(axis=axis)
+    return np.nansum(values, axis=axis) / np.where(count, count, np.nan)
+
+
 def held(values: Floats) -> Floats:
     """Each gap filled with the channel's last value before it."""
     last = np.maximum.accumulate(_row_numbers(np.isfinite(values)), axis=0)

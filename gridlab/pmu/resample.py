@@ -8,7 +8,14 @@ import numpy as np
 
 from gridlab.dynamics.measurements import DURING, instants_s
 from gridlab.grid.model import Flags, Floats
-from gridlab.pmu.recording import ANGLE, FREQUENCY, SAME_TIME_S, SLOWEST_PERIOD_S, Recording
+from gridlab.pmu.recording import (
+    ANGLE,
+    FREQUENCY,
+    SAME_TIME_S,
+    SLOWEST_PERIOD_S,
+    Recording,
+    known_mean,
+)
 
 LONGEST_GAP_S = 2 * SLOWEST_PERIOD_S  # one lost sample at the slowest rate
 _REACH_S = SLOWEST_PERIOD_S + 0.005  # beyond a curve's last sample
@@ -39,7 +46,7 @@ def at_instants(window: Recording, astride: Flags) -> Floats:
     steady = values[np.abs(time_s - before[0]) <= _STEADY_S]
     count = np.isfinite(steady).sum(axis=0)
     averaged = (count > 1) & (np.arange(count.shape[1]) != ANGLE)
-    found[0, averaged] = np.nansum(steady, axis=0)[averaged] / count[averaged]
+    found[0, averaged] = known_mean(steady)[averaged]
     return found
 
 

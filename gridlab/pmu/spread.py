@@ -9,14 +9,12 @@ from dataclasses import replace
 from itertools import compress
 
 import numpy as np
-from scipy.sparse import diags_array
-from scipy.sparse.linalg import splu
 
-from gridlab.grid.model import BASE_MVA, Complexes, Flags, Floats
+from gridlab.grid.model import Flags, Floats
 from gridlab.grid.wording import listing
 from gridlab.pmu.events import BLUR_S, TOLERANCE_S
 from gridlab.pmu.fleet import Fleet
-from gridlab.pmu.recording import ACTIVE, REACTIVE, VOLTAGE, Recording, span
+from gridlab.pmu.recording import ACTIVE, REACTIVE, VOLTAGE, Recording, known_mean, span
 
 _ONSET_S = 0.1  # later, the rotors' own swings move the voltages too
 _WITNESSES = 5  # far from the fault, noise and the model's errors would count for too much
@@ -61,7 +59,7 @@ def least_dips(dip_pu: Floats, fleet: Fleet) -> Floats:
     """The least that each machine's voltage moves in a fault that moves them at least this much."""
     branches, deepest = fleet.grid.branches, np.argsort(-dip_pu)[:_WITNESSES]
     ends = np.array([branches.from_bus, branches.to_bus])[:, branches.in_service]
-    at_from, at_to = _transfer_impedances(fleet)[ends]
+    at_from, at_to = fleet.transfer_impedances[ends]
 
     def at(position: float) -> Floats:
         transfer = np.abs(at_from + position * (at_to - at_from)).clip(min=1e-12)
@@ -71,24 +69,8 @@ def least_dips(dip_pu: Floats, fleet: Fleet) -> Floats:
     return np.min([at(position) for position in _POSITIONS], axis=0)
 
 
-def _transfer_impedances(fleet: Fleet) -> Complexes:
-    """Z by bus and machine, with each machine as its subtransient reactance and no loads."""
-    grid = fleet.grid
-    bus_of = dict(zip(grid.units.name.tolist(), grid.units.bus.tolist(), strict=True))
-    at_bus = np.arange(len(grid.buses))[:, None] == [bus_of[name] for name in fleet.machines]
-    shunt = 1e-6 - 1j * (at_bus @ fleet.short_circuit_mva) / BASE_MVA  # the leak is for dead buses
-    admittance = grid.bus_admittance(grid.branches.in_service) + diags_array(shunt)
-    return splu(admittance.tocsc()).solve(at_bus.astype(complex))
-
-
 def _onset(before: Floats, during: Floats) -> Floats:
     """Each channel's change, less what it owes to a swing that was already under way."""
     unrest = np.nan_to_num(span(before))
     swing = (unrest - 2 * np.median(unrest, axis=0)).clip(min=0)  # the rest is noise
-    return (np.abs(_mean(during) - _mean(before)) - 2 * swing).clip(min=0)
-
-
-def _mean(values: Floats) -> Floats:
-    """Over the samples; NaN for a channel that has none."""
-    count = np.isfinite(values).sum(axis=0)
-    return np.nansum(values, axis=0) / np.where(count, count, np.nan)
+    return (np.abs(known_mean(during) - known_mean(before)) - 2 * swing).clip(min=0)

@@ -92,6 +92,13 @@ def test_a_late_machine_beside_a_fault_that_most_hardly_feel(without):
         assert left_out(table, duration_s) == [nearest]
 
 
+def test_a_machine_whose_clock_is_a_second_late():
+    table = recording(severe())
+    own, numbers = table["unit"] == "G35", list(table)[2:]
+    table.loc[own, numbers] = table.loc[own, numbers].to_numpy()[(np.arange(own.sum()) - 30) % 8]
+    assert left_out(table, simulated().faults.duration_s[severe()]) == ["G35"]
+
+
 def test_a_machine_is_not_left_out_for_what_is_missing():
     table = simulated().trajectory(severe()).to_frame()
     start = (table["time_s"] < 0) & (table["unit"] == "G39")
