@@ -104,6 +104,16 @@ class Unit:
     step_up_impedance_pu: complex = 0j
     step_up_ratio: float = 1.0
     cost_per_mwh: float = nan
+    cost_p_mw: tuple[float, ...] = ()
+    cost_per_h: tuple[float, ...] = ()
+    start_cost: float = 0.0
+    min_up_h: float = 0.0
+    min_down_h: float = 0.0
+    ramp_mw_per_h: float = inf
+    storage_mwh: float = 0.0
+    efficiency: float = 1.0
+    daily_mwh: float = inf
+    weekly_mwh: float = inf
 
 
 @dataclass(kw_only=True)

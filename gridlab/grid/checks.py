@@ -13,7 +13,7 @@ MAX_BUSES = 100_000
 
 _MAY_BE_ABSENT = {"emergency_rating_mva", "cost_per_mwh", "source_impedance_pu"}
 _MAY_BE_INFINITE = {"rating_mva", "p_min_mw", "p_max_mw", "q_min_mvar", "q_max_mvar"}
-_MAY_BE_INFINITE |= {"low", "high"}
+_MAY_BE_INFINITE |= {"low", "high", "ramp_mw_per_h", "daily_mwh", "weekly_mwh"}
 
 
 def check_size(buses: int) -> None:

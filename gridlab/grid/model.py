@@ -157,6 +157,16 @@ class Units(Table):
     step_up_impedance_pu: Complexes  # zero, unless the unit's own record holds its transformer
     step_up_ratio: Floats
     cost_per_mwh: Floats  # average at full output; NaN where the file gives none
+    cost_p_mw: Tuples  # rising; a unit with no such points has its `cost_per_mwh` at any output
+    cost_per_h: Tuples  # of running at those outputs
+    start_cost: Floats
+    min_up_h: Floats
+    min_down_h: Floats
+    ramp_mw_per_h: Floats  # up and down
+    storage_mwh: Floats  # that it can give out when full; it charges at up to −`p_min_mw`
+    efficiency: Floats  # of charging and discharging together
+    daily_mwh: Floats  # the most that it may make
+    weekly_mwh: Floats
 
     def q_limits_mvar(self, p_mw: Floats) -> tuple[Floats, Floats]:
         """The lower and upper limits at each row of outputs: one row, if no unit has a curve."""

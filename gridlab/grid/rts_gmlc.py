@@ -2,9 +2,10 @@
 
 import csv
 from collections.abc import Callable
-from itertools import pairwise, takewhile
+from itertools import accumulate, pairwise, takewhile
+from math import inf
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from gridlab.errors import InputError, found_in
 from gridlab.grid.assemble import assemble
@@ -50,11 +51,13 @@ def read_rts_gmlc(folder: Path) -> Grid:
     buses = _records(source / "bus.csv", _bus)
     types = _records(source / "bus.csv", _bus_type)
     pv_buses = {bus.number for bus, type_ in zip(buses, types, strict=True) if type_ != "PQ"}
+    stores = source / "storage.csv"
+    storage_mwh = dict(_records(stores, _storage_mwh)) if stores.is_file() else {}
     case = Case(
         name="RTS-GMLC",
         buses=buses,
         branches=_records(source / "branch.csv", _branch),
-        units=_records(source / "gen.csv", lambda row: _unit(row, pv_buses)),
+        units=_records(source / "gen.csv", lambda row: _unit(row, pv_buses, storage_mwh)),
         links=_records(source / "dc_branch.csv", _link),
         notes=[
             "Voltage set-points are those of bus.csv, since gen.csv gives units on one bus "
@@ -124,7 +127,12 @@ def _branch(row: Row) -> Branch:
     )
 
 
-def _unit(row: Row, pv_buses: set[int]) -> Unit:
+def _storage_mwh(row: Row) -> tuple[str, float]:
+    return row["GEN UID"], 1000 * float(row["Max Volume GWh"])
+
+
+def _unit(row: Row, pv_buses: set[int], storage_mwh: dict[str, float]) -> Unit:
+    """Hydro's series is its output, and so its reservoirs are left out."""
     bus, kind = int(row["Bus ID"]), kind_from(row["Unit Type"], row["Fuel"])
     q_min_mvar, q_max_mvar = float(row["QMin MVAR"]), float(row["QMax MVAR"])
     p_mw, q_mvar = float(row["MW Inj"]), float(row["MVAR Inj"])
@@ -137,27 +145,41 @@ def _unit(row: Row, pv_buses: set[int]) -> Unit:
         regulates=bus in pv_buses and q_max_mvar != q_min_mvar,
         p_mw=p_mw,
         q_mvar=q_mvar,
-        p_min_mw=float(row["PMin MW"]),
+        p_min_mw=float(row["PMin MW"]) - float(row["Pump Load MW"]),
         p_max_mw=float(row["PMax MW"]),
         q_min_mvar=q_min_mvar,
         q_max_mvar=q_max_mvar,
         base_mva=float(row["Base MVA"]) or 100.0,
-        cost_per_mwh=_cost_at_full_output(row),
+        min_up_h=float(row["Min Up Time Hr"]),
+        min_down_h=float(row["Min Down Time Hr"]),
+        ramp_mw_per_h=60 * float(row["Ramp Rate MW/Min"]) or inf,
+        storage_mwh=storage_mwh.get(row["GEN UID"], 0.0) * (kind != UnitKind.HYDRO),
+        efficiency=float(row["Storage Roundtrip Efficiency"]) / 100 or 1.0,
+        **_costs(row),
     )
 
 
-def _cost_at_full_output(row: Row) -> float:
-    """Fuel and variable maintenance, per MWh. Heat rates are in BTU/kWh, outputs per unit."""
+def _costs(row: Row) -> dict[str, Any]:
+    """Fuel and variable maintenance, and a cold start. Heat rates are in BTU/kWh."""
     cells = [row[f"Output_pct_{i}"] for i in range(5)]
     outputs = [float(cell) for cell in takewhile(lambda cell: cell not in ("NA", ""), cells)]
     if not outputs:
         raise ValueError("Output_pct_0 must be a number")
-    heat = outputs[0] * float(row["HR_avg_0"]) + sum(
-        (upper - lower) * float(row[f"HR_incr_{i}"])
-        for i, (lower, upper) in enumerate(pairwise(outputs), start=1)
+    price, p_max_mw = float(row["Fuel Price $/MMBTU"]), float(row["PMax MW"])
+    steps = [
+        (upper - lower, float(row[f"HR_incr_{i}" if i else "HR_avg_0"]))
+        for i, (lower, upper) in enumerate(pairwise([0.0, *outputs]))
         if upper > lower
-    )
-    return float(row["Fuel Price $/MMBTU"]) * heat / (max(outputs) or 1) / 1000 + float(row["VOM"])
+    ]
+    p_mw = tuple(accumulate(p_max_mw * width for width, _ in steps))
+    per_mwh = [price * rate / 1000 + float(row["VOM"]) for _, rate in steps]
+    per_h = tuple(accumulate(p_max_mw * w * c for (w, _), c in zip(steps, per_mwh, strict=True)))
+    start_heat = float(row["Start Heat Cold MBTU"])
+    return {
+        "cost_per_mwh": per_h[-1] / p_mw[-1] if any(p_mw) else float(row["VOM"]),
+        "start_cost": price * start_heat + float(row["Non Fuel Start Cost $"]),
+        **({"cost_p_mw": p_mw, "cost_per_h": per_h} if len(set(p_mw)) > 1 else {}),
+    }
 
 
 def _link(row: Row) -> Link:
