@@ -66,6 +66,10 @@ def make_units(bus, **given):
         **dict.fromkeys(["curve_p_mw", "curve_q_min_mvar", "curve_q_max_mvar"], tuples(())),
         **dict.fromkeys(["online", "available", "regulates", "dispatchable"], True),
         **dict.fromkeys(["p_mw", "q_mvar", "p_min_mw"], 0.0),
+        **dict.fromkeys(["cost_p_mw", "cost_per_h"], tuples(())),
+        **dict.fromkeys(["start_cost", "min_up_h", "min_down_h", "storage_mwh"], 0.0),
+        **dict.fromkeys(["ramp_mw_per_h", "daily_mwh", "weekly_mwh"], np.inf),
+        "efficiency": 1.0,
     }
     return _table(Units, len(bus), defaults, {"bus": bus, **given})
 
