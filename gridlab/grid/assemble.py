@@ -16,7 +16,7 @@ from gridlab.grid.approximations import accepted_notes
 from gridlab.grid.case import Branch, Case, Compensator, Link, SwitchedShunt, Unit
 from gridlab.grid.checks import check_grid, check_size
 from gridlab.grid.islands import keep_energised
-from gridlab.grid.kinds import DISPATCHABLE_KINDS
+from gridlab.grid.kinds import is_dispatchable
 from gridlab.grid.model import BUS_FIELDS, Grid, UnitKind
 from gridlab.grid.regulation import across_switches
 
@@ -214,7 +214,7 @@ def _classify(unit: Unit) -> None:
         idle = unit.p_mw == unit.p_min_mw == unit.p_max_mw == 0
         unit.kind = UnitKind.CONDENSER if idle else UnitKind.THERMAL
     if unit.dispatchable is None:
-        unit.dispatchable = unit.kind in DISPATCHABLE_KINDS and unit.p_max_mw > unit.p_min_mw
+        unit.dispatchable = is_dispatchable(unit.kind, unit.p_min_mw, unit.p_max_mw)
 
 
 def _set_voltages(case: Case, position: Mapping[int, int]) -> list[str]:

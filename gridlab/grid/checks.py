@@ -77,6 +77,17 @@ def _element_rules(grid: Grid) -> Iterator[tuple[str, Texts, Flags]]:
         units.name,
         units.regulates & (units.q_min_mvar > units.q_max_mvar),
     )
+    for what, values in (
+        ("A start cost", units.start_cost),
+        ("A ramp rate", units.ramp_mw_per_h),
+        ("The energy of a store", units.storage_mwh),
+    ):
+        yield f"{what} must not be negative, and is at unit", units.name, values < 0
+    yield (
+        "The efficiency of a store must be above 0 and at most 1, and is not at unit",
+        units.name,
+        (units.storage_mwh > 0) & ((units.efficiency <= 0) | (units.efficiency > 1)),
+    )
 
 
 def _control_rules(grid: Grid) -> Iterator[tuple[str, Texts, Flags]]:

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from gridlab.grid.model import UnitKind
 
-DISPATCHABLE_KINDS = (UnitKind.THERMAL, UnitKind.HYDRO, UnitKind.EXTERNAL)
+_DISPATCHABLE = (UnitKind.THERMAL, UnitKind.HYDRO, UnitKind.EXTERNAL)
 
 # The more specific kinds come first: a rooftop plant's fuel is solar too.
 _WORDS = {
@@ -17,7 +17,7 @@ _WORDS = {
     UnitKind.WIND: "wind",
     UnitKind.SOLAR: "solar pv photovoltaic",
     UnitKind.HYDRO: "hydro ror runofriver",
-    UnitKind.EXTERNAL: "external",
+    UnitKind.EXTERNAL: "external equivalent",
     UnitKind.THERMAL: "thermal coal lignite gas ng oil biomass geothermal waste steam",
 }
 # Prime-mover codes of MATPOWER's gentype, and pandapower's WP.
@@ -36,6 +36,11 @@ def kind_from(*descriptions: str, name: str = "") -> UnitKind | None:
         if any(text.strip().lower() in codes.split() for text in descriptions):
             return kind
     return _kind_in(" ".join(descriptions)) or _kind_in(name)
+
+
+def is_dispatchable(kind: str, p_min_mw: float, p_max_mw: float) -> bool:
+    """Whether such a unit shares the slack, unless its file says otherwise."""
+    return kind in _DISPATCHABLE and p_max_mw > p_min_mw
 
 
 @lru_cache  # a case has thousands of units, and a few fuels

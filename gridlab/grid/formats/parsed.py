@@ -3,14 +3,13 @@
 import io
 import json
 import re
-from collections.abc import Sequence
-from itertools import pairwise
-from math import inf, isfinite, nan
+from math import inf, isnan
 from typing import Any
 
 import powerio
 
 from gridlab.errors import InputError
+from gridlab.grid import costs
 from gridlab.grid.case import Branch, Bus, Case, Unit, ratings
 from gridlab.grid.model import BASE_MVA
 
@@ -89,9 +88,7 @@ def branch_of(record: Record, rebase: float) -> Branch:
 
 def unit_of(record: Record, regulates: bool) -> Unit:
     """With what every format says of one."""
-    p_max_mw = float(record["pmax"])
-    cost = record["cost"]
-    return Unit(
+    unit = Unit(
         bus=record["bus"],
         online=record["in_service"],
         regulates=regulates,
@@ -99,23 +96,26 @@ def unit_of(record: Record, regulates: bool) -> Unit:
         p_mw=float(record["pg"]),
         q_mvar=float(record["qg"]),
         p_min_mw=float(record["pmin"]),
-        p_max_mw=p_max_mw,
+        p_max_mw=float(record["pmax"]),
         q_min_mvar=float(record["qmin"]),
         q_max_mvar=float(record["qmax"]),
         base_mva=float(record["mbase"]) or BASE_MVA,
-        cost_per_mwh=_average_cost(cost["model"], cost["coeffs"], p_max_mw) if cost else nan,
     )
+    if record["cost"]:
+        _set_cost(unit, record["cost"])
+    return unit
 
 
-def _average_cost(model: int, terms: Sequence[float], p_max_mw: float) -> float:
-    """A gencost row's cost per MWh at full output, or at 100 MW for a unit with no capacity."""
-    p_mw = p_max_mw if isfinite(p_max_mw) and p_max_mw > 0 else BASE_MVA
-    terms = [float(term) for term in terms]
-    if model == 2:  # a polynomial, highest power first
-        return sum(term * p_mw**power for power, term in enumerate(reversed(terms))) / p_mw
-    points = zip(terms[::2], terms[1::2], strict=False)
-    segments = [(low, high) for low, high in pairwise(points) if high[0] > low[0]]
-    if not segments:
-        return nan
-    (p0, cost0), (p1, cost1) = next((s for s in segments if s[1][0] >= p_mw), segments[-1])
-    return (cost0 + (cost1 - cost0) * (p_mw - p0) / (p1 - p0)) / p_mw
+def _set_cost(unit: Unit, cost: Record) -> None:
+    """From a row of MATPOWER's gencost."""
+    terms = [float(term) for term in cost["coeffs"]]
+    if cost["model"] == 2:  # a polynomial, highest power first
+        p_mw = costs.full_output_mw(unit.p_max_mw)
+        curve = costs.polynomial_curve(terms[::-1], unit.p_min_mw, unit.p_max_mw)
+        unit.cost_per_mwh = costs.polynomial_at(terms[::-1], p_mw) / p_mw
+    else:
+        curve = costs.curve_through(zip(terms[::2], terms[1::2], strict=False))
+        unit.cost_per_mwh = costs.average_cost(curve, unit.p_max_mw)
+    unit.cost_p_mw, unit.cost_per_h = curve
+    if not isnan(start_cost := float(cost["startup"])):
+        unit.start_cost = start_cost

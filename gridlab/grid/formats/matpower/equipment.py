@@ -1,4 +1,4 @@
-"""Capability curves and DC lines of a MATPOWER case, and PowerModels' switches and storage."""
+"""Capability curves, ramps and DC lines of a MATPOWER case, and PowerModels' own tables."""
 
 from math import inf, isfinite
 
@@ -44,6 +44,19 @@ def _add_curve(
     if (low > unit.q_min_mvar + 1e-9).any() or (high < unit.q_max_mvar - 1e-9).any():
         unit.curve_p_mw = tuple(p_mw.tolist())
         unit.curve_q_min_mvar, unit.curve_q_max_mvar = tuple(low.tolist()), tuple(high.tolist())
+
+
+def add_ramps(case: Case, gens: Table) -> None:
+    """RAMP_AGC is in MW a minute, RAMP_10 and RAMP_30 in MW in that many minutes. Zero is none.
+
+    The longest period says most about an hour. But some files, such as RTS-GMLC's, repeat the MW a
+    minute in all three columns.
+    """
+    for unit, gen in zip(case.units, gens, strict=True):
+        in_1, in_10, in_30 = np.nan_to_num([*gen[16:19], 0, 0, 0][:3], posinf=inf).tolist()
+        if in_1 == in_10 == in_30:
+            in_10 = in_30 = 0.0
+        unit.ramp_mw_per_h = 2 * in_30 or 6 * in_10 or 60 * in_1 or inf
 
 
 def add_dc_lines(case: Case, rows: Table) -> None:
@@ -107,9 +120,9 @@ def add_switches(case: Case, rows: Table) -> None:
 
 
 def add_storage(case: Case, rows: Table) -> None:
-    """A store is a fixed injection. PowerModels counts its power as positive while it charges."""
+    """PowerModels counts a store's power as positive while it charges."""
     for row in rows:
-        bus, p_mw, q_mvar, _, _, charge_mw, discharge_mw = row[:7]
+        bus, p_mw, q_mvar, _, energy_mwh, charge_mw, discharge_mw, kept_in, kept_out = row[:9]
         case.units.append(
             Unit(
                 bus=int(bus),
@@ -122,5 +135,7 @@ def add_storage(case: Case, rows: Table) -> None:
                 p_max_mw=discharge_mw,
                 q_min_mvar=-q_mvar,
                 q_max_mvar=-q_mvar,
+                storage_mwh=energy_mwh * kept_out,
+                efficiency=kept_in * kept_out,
             )
         )

@@ -65,6 +65,7 @@ def read(path: Path) -> Case:
     for (frequency_hz,) in _numbers(fields, "frequency_hz", columns=1):
         case.frequency_hz = frequency_hz
     equipment.add_curves(case, gens)
+    equipment.add_ramps(case, gens)
     equipment.add_dc_lines(case, _numbers(fields, "dcline"))
     equipment.add_switches(case, _numbers(fields, "switch"))
     equipment.add_storage(case, _numbers(fields, "storage"))

@@ -1,11 +1,13 @@
 """The units and DC links of a pandapower net."""
 
 from collections.abc import Mapping
-from math import inf, nan
+from itertools import accumulate, pairwise
+from math import inf, isfinite, nan
 
 import numpy as np
 from pandapower import pandapowerNet
 
+from gridlab.grid import costs
 from gridlab.grid.case import Bus, Case, Compensator, Link, Unit
 from gridlab.grid.formats.pandapower import exported
 from gridlab.grid.formats.pandapower.curves import add_curve, curve_limits, with_curves
@@ -17,7 +19,7 @@ from gridlab.grid.model import BASE_MVA, CompensatorKind, UnitKind
 
 def add_units(net: pandapowerNet, bus_of: BusOf, case: Case) -> dict[tuple[str, int], Unit]:
     """Add generators of every table, and mark the reference buses. Returns them by their rows."""
-    costs = {
+    cost_rows = {
         (row["et"], row["element"]): row
         for row in rows_of(net, "poly_cost") + rows_of(net, "pwl_cost")
         if row.get("power_type", "p") == "p"
@@ -34,7 +36,10 @@ def add_units(net: pandapowerNet, bus_of: BusOf, case: Case) -> dict[tuple[str, 
                 exported.restore_remote_control(unit, row, bus_of)
             if label := row.text("gridlab"):
                 exported.apply_label(unit, row, label)
-            unit.cost_per_mwh = _average_cost(costs.get((table, row.index)), unit.p_max_mw)
+            if cost := cost_rows.get((table, row.index)):
+                unit.cost_per_mwh = _average_cost(cost, unit.p_max_mw)
+                if table != "storage":  # whose cost is of the power that it draws
+                    unit.cost_p_mw, unit.cost_per_h = _cost_curve(cost, unit)
             if link := row.text("dc_link"):
                 exported_links.setdefault(link, []).append(unit)
                 continue
@@ -142,6 +147,8 @@ def _storage(unit: Unit, row: Row, bus: Bus) -> None:
     unit.p_min_mw = -row.number("max_p_mw", rated_mw)
     unit.p_max_mw = -row.number("min_p_mw", -rated_mw)
     unit.q_min_mvar = unit.q_max_mvar = unit.q_mvar
+    if isfinite(energy_mwh := row.number("max_e_mwh") - row.number("min_e_mwh", 0.0)):
+        unit.storage_mwh = energy_mwh
 
 
 _READERS = {
@@ -153,16 +160,27 @@ _READERS = {
 }
 
 
-def _average_cost(cost: Row | None, p_max_mw: float) -> float:
-    """Per MWh at full output, or at 100 MW for a unit with no capacity."""
-    p_mw = p_max_mw if 0 < p_max_mw < inf else BASE_MVA
-    if cost is None:
-        return nan
+def _cost_terms(cost: Row) -> list[float]:
+    return [cost.number(term, 0.0) for term in ("cp0_eur", "cp1_eur_per_mw", "cp2_eur_per_mw2")]
+
+
+def _cost_curve(cost: Row, unit: Unit) -> costs.Curve:
+    """As in runopp, the first block's price also holds from zero to its start."""
     if "points" not in cost:
-        terms = (
-            cost.number(term, 0.0) for term in ("cp0_eur", "cp1_eur_per_mw", "cp2_eur_per_mw2")
-        )
-        return sum(term * p_mw**power for power, term in enumerate(terms)) / p_mw
+        return costs.polynomial_curve(_cost_terms(cost), unit.p_min_mw, unit.p_max_mw)
+    blocks = cost["points"]
+    if len(blocks) < 2 or any(one[1] != other[0] for one, other in pairwise(blocks)):
+        return costs.NO_CURVE
+    start_mw, _, first_price = blocks[0]
+    steps = [start_mw * first_price, *((high - low) * price for low, high, price in blocks)]
+    outputs = [start_mw, *(high for _, high, _ in blocks)]
+    return costs.curve_through(zip(outputs, accumulate(steps), strict=True))
+
+
+def _average_cost(cost: Row, p_max_mw: float) -> float:
+    p_mw = costs.full_output_mw(p_max_mw)
+    if "points" not in cost:
+        return costs.polynomial_at(_cost_terms(cost), p_mw) / p_mw
     blocks = [(min(high, p_mw) - max(low, 0), price) for low, high, price in cost["points"]]
     covered_mw = sum(width for width, _ in blocks if width > 0)
     spent = sum(width * price for width, price in blocks if width > 0)
