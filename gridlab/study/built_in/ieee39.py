@@ -33,6 +33,7 @@ ASSUMPTIONS = (
     "each area peaks at its load in the case.",
     "1,500 MW of wind and 1,100 MW of solar are added to pandapower's case39. Its units' costs "
     "and minimum outputs are made up.",
+    "G39 stands for a neighbouring system, and so it is never shut down.",
 )
 
 

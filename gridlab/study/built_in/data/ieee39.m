@@ -3,6 +3,7 @@ function mpc = ieee39
 % from MATPOWER. The digits are those that pandapower's converter gives.
 % Added here: four wind and four solar plants, idle in the base case, and made-up kinds, costs and
 % minimum outputs for the ten machines, to which case39 gives one cost and no minimum.
+% G39 stands for a neighbouring system, and its kind is external.
 
 mpc.version = '2';
 mpc.baseMVA = 100;
@@ -343,7 +344,7 @@ mpc.genfuel = {
 	'unknown';
 	'unknown';
 	'unknown';
-	'unknown';
+	'other';
 	'wind';
 	'wind';
 	'wind';
@@ -364,7 +365,7 @@ mpc.gridlab_gen = {
 	'thermal dispatchable regulates';
 	'thermal dispatchable regulates';
 	'thermal dispatchable regulates';
-	'thermal dispatchable regulates';
+	'external dispatchable regulates';
 	'wind';
 	'wind';
 	'wind';
