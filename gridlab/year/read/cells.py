@@ -7,7 +7,7 @@ import warnings
 import zipfile
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
@@ -58,6 +58,7 @@ class Cells:
     names: list[str]
     columns: list[pa.ChunkedArray]
     point_is_decimal: bool = False  # false where 1.234 could be a thousand and more
+    lines: np.ndarray | None = None  # of each row in a text file or a sheet, from 1
 
     def select(self, positions: list[int]) -> Self:
         """Only these columns."""
@@ -67,20 +68,24 @@ class Cells:
     def rows(self, rows: slice | np.ndarray) -> Self:
         """Only these rows."""
         columns = [c[rows] if isinstance(rows, slice) else c.take(rows) for c in self.columns]
-        return replace(self, columns=columns)
+        lines = None if self.lines is None else self.lines[rows]
+        return replace(self, columns=columns, lines=lines)
 
 
-def read_cells(path: Path, settings: Written) -> Cells:
-    """The table in a file, without title rows, empty rows and empty columns."""
+def read_cells(path: Path, settings: Written, key_names: tuple[str, ...] = TIME_NAMES) -> Cells:
+    """The table in a file, without title rows, empty rows and empty columns.
+
+    `key_names` are what the header may call the column that tells the rows apart.
+    """
     if not path.is_file():
         raise InputError(f"there is no such file in {path.parent}.")
     _check_limit(path.stat().st_size, MAX_BYTES, "bytes")
     try:
         match path.suffix.casefold():
             case ".csv" | ".tsv" | ".txt":
-                return _read_csv(path, settings.encoding or "utf-8")
+                return _under_header(_read_csv(path, settings.encoding or "utf-8"), key_names)
             case ".xlsx" | ".xlsm":
-                return _read_workbook(path, settings.sheet)
+                return _under_header(_read_workbook(path, settings.sheet), key_names)
             case ".parquet" | ".pq":
                 return _read_parquet(path)
     except OSError as error:
@@ -121,20 +126,22 @@ def _read_csv(path: Path, encoding: str) -> Cells:
             ) from None
         with copy.open("rb") as lines:
             top = list(islice(lines, _SAMPLE_ROWS))
-            length = len(top) + sum(1 for _ in lines)
+            # DuckDB passes over empty lines.
+            is_row = np.fromiter((bool(line.strip(b"\r\n")) for line in chain(top, lines)), bool)
         delimiter = _not_a_comma(top)
         name = glob.escape(str(copy))
         try:
             given = [name, delimiter] if delimiter else [name]
             sniff = _SNIFF.format(", delim=?" * bool(delimiter))
             [(delimiter, width)] = database.execute(sniff, given).fetchall()
-            _check_size(length, width)
+            _check_size(len(is_row), width)
             columns = {f"column{i}": "VARCHAR" for i in range(width)}
             rows = database.sql(_READ, params=[name, delimiter, columns]).to_arrow_table()
         except duckdb.Error as error:
             cause = " ".join(str(error).replace(str(copy), path.name).splitlines()[:3])
             raise InputError(f"it cannot be read as a table. {cause[:300]}") from None
-    return _under_header(rows.columns, point_is_decimal=delimiter == ",")
+    numbers = np.flatnonzero(is_row) + 1
+    return Cells(names=[], columns=rows.columns, point_is_decimal=delimiter == ",", lines=numbers)
 
 
 def _not_a_comma(lines: list[bytes]) -> str | None:
@@ -160,24 +167,25 @@ def _read_workbook(path: Path, sheet: str | None) -> Cells:
         with path.open("rb") as file, warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="openpyxl")  # about styles and the like
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            columns = _filled_columns(_choose_sheet(book, sheet))
+            columns, lines = _filled_columns(_choose_sheet(book, sheet))
     except (zipfile.BadZipFile, KeyError, SyntaxError):
         raise InputError("it is not an xlsx workbook, or is damaged or locked.") from None
-    return _under_header([pa.chunked_array([column], pa.string()) for column in columns])
+    text = [pa.chunked_array([column], pa.string()) for column in columns]
+    return Cells(names=[], columns=text, lines=np.array(lines))
 
 
-def _filled_columns(page: Any) -> list[list[str]]:
-    """The rows and columns that hold a value. A cell that only has a colour does not count."""
+def _filled_columns(page: Any) -> tuple[list[list[str]], list[int]]:
+    """The rows and columns that hold a value, and those rows' numbers. A colour is no value."""
     columns: dict[int, list[str]] = defaultdict(list)
-    length = 0
-    for row in page.values:
+    lines: list[int] = []
+    for line, row in enumerate(page.values, start=1):
         if count := len(row) - row.count(None):
             filled = ((i, cell) for i, cell in enumerate(row) if cell is not None)
             for i, cell in islice(filled, count):
-                columns[i] += [""] * (length - len(columns[i])) + [_cell_text(cell)]
-            length += 1
-            _check_size(length, len(columns))
-    return [columns[i] + [""] * (length - len(columns[i])) for i in sorted(columns)]
+                columns[i] += [""] * (len(lines) - len(columns[i])) + [_cell_text(cell)]
+            lines.append(line)
+            _check_size(len(lines), len(columns))
+    return [columns[i] + [""] * (len(lines) - len(columns[i])) for i in sorted(columns)], lines
 
 
 def _cell_text(cell: object) -> str:
@@ -232,25 +240,27 @@ def _is_fraction(kind: pa.DataType) -> bool:
     return bool(pa.types.is_floating(kind) or pa.types.is_decimal(kind))
 
 
-def _under_header(columns: list[pa.ChunkedArray], *, point_is_decimal: bool = False) -> Cells:
+def _under_header(sheet: Cells, key_names: tuple[str, ...]) -> Cells:
     """The table under its header. Rows that are shorter than the data's come before that."""
-    columns = [_trim(column) for column in columns]
+    columns = [_trim(column) for column in sheet.columns]
     filled = np.array([column.is_valid().to_numpy() for column in columns], dtype=bool, ndmin=2)
     width = filled.sum(axis=0)
     rows = np.flatnonzero(width)
     if len(rows) < 2 or width.max() < 2:
-        raise InputError("it needs a header, then rows that each have a time and values.")
+        raise InputError(
+            f"it needs a header, then rows that each have a {key_names[0]} and values."
+        )
 
     top = rows[:_TITLE_ROWS]
     cells = [column.take(top).fill_null("").to_pylist() for column in columns]
     texts = dict(zip(top, zip(*cells, strict=True), strict=True))
-    timed = [
-        row for row in top if width[row] > 1 and set(map(str.lower, texts[row])) & {*TIME_NAMES}
+    keyed = [
+        row for row in top if width[row] > 1 and set(map(str.lower, texts[row])) & {*key_names}
     ]
     usual = np.median(width[width > 1])
     # The first cell does not count, since a header may leave the time column unnamed.
     full = [row for row in top if 1 + filled[1:, row].sum() >= usual]
-    header = [*(row for row in timed if row in full), *timed[-1:], *full, top[0]][0]
+    header = [*(row for row in keyed if row in full), *keyed[-1:], *full, top[0]][0]
 
     below = rows[rows > header]
     used = [i for i, name in enumerate(texts[header]) if name or filled[i, below].any()]
@@ -258,7 +268,8 @@ def _under_header(columns: list[pa.ChunkedArray], *, point_is_decimal: bool = Fa
     return Cells(
         names=[texts[header][i] for i in used],
         columns=[columns[i][header + 1 :] if unbroken else columns[i].take(below) for i in used],
-        point_is_decimal=point_is_decimal,
+        point_is_decimal=sheet.point_is_decimal,
+        lines=None if sheet.lines is None else sheet.lines[below],
     )
 
 

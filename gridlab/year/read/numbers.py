@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gridlab.errors import InputError, listing
-from gridlab.grid.model import Floats
+from gridlab.grid.model import Flags, Floats
 from gridlab.year.read.cells import Cells, SeriesError
 
 _SPACERS = " '’\u00a0\u202f\u2009"  # group thousands in either convention  # noqa: RUF001
@@ -40,6 +40,22 @@ def read_numbers(cells: Cells, stamps: Sequence[str], decimal: str | None) -> Fl
             'that mark is for decimals or thousands. Set year.decimal to "." or ",".'
         )
     return comma if decimal == "," else point
+
+
+def read_sparse_numbers(cells: Cells) -> tuple[Floats, Flags, Flags]:
+    """Rows x columns: the numbers, the cells that hold something else, and those that hold two.
+
+    Such cells are NaN, as are empty ones. The decimal mark is the one that reads the most cells.
+    """
+    empty = np.array([c.is_null(nan_is_null=True).to_numpy() for c in cells.columns], bool).T
+    point, comma = (_as_floats(_plain(c, mark) for c in cells.columns) for mark in ".,")
+    lead = int(np.isfinite(point).sum() - np.isfinite(comma).sum())
+    numbers = comma if lead < 0 else point
+    unread = ~empty & ~np.isfinite(numbers)
+    in_doubt = np.isfinite(point) & np.isfinite(comma) & (point != comma) & (lead == 0)
+    if cells.point_is_decimal:  # then 1.234 is plain, but "1,234" is not
+        in_doubt &= np.abs(point) > np.abs(comma)
+    return np.where(unread | in_doubt, np.nan, numbers), unread, in_doubt
 
 
 def _plain(column: pa.ChunkedArray, decimal: str) -> pa.ChunkedArray:
