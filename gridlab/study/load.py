@@ -20,6 +20,7 @@ from gridlab.study.built_in import ieee39, ieee39_paper, rts_gmlc
 from gridlab.study.built_in.dynamics import ieee39_dynamics, rts_gmlc_dynamics
 from gridlab.study.settings import GridSettings, Study
 from gridlab.study.source import Source, find_study
+from gridlab.study.unit_data import with_unit_table
 from gridlab.year.read.series import read_year
 from gridlab.year.series import Series
 
@@ -93,6 +94,8 @@ def read_case(source: Source) -> LoadedCase | None:
     if grid is None:
         return None
     hashes = _hashes({"study": source.path, "dynamics": stated.dynamics if dynamics else None})
+    if stated.units and "units" not in source.frames and stated.units.is_file():
+        hashes |= _hashes({"units": stated.units})
     for file in grid_files(stated.file) if source.net is None else ():
         hashes |= _hashes({"grid": file})
     return LoadedCase(
@@ -136,7 +139,7 @@ def _needs(source: Source, section: str, setting: str) -> None:
 
 
 def _own_case(source: Source, stated: GridSettings) -> tuple[Grid | None, Dynamics | None]:
-    """The grid less the study's outages, and its dynamics. Problems go to `source.problems`."""
+    """The grid as the study changes it, and its dynamics. Problems go to `source.problems`."""
     problems, models = source.problems, source.settings.dynamics
     source.attempt(check_accepted, stated.accept)
     whole = problems.attempt(_read_grid, source, stated)
@@ -145,6 +148,9 @@ def _own_case(source: Source, stated: GridSettings) -> tuple[Grid | None, Dynami
             problems.attempt(check_records, stated.dynamics, models.map, models.ignore)
         return None, None
 
+    if stated.units:
+        table = source.frames.get("units", stated.units)
+        whole = problems.attempt(with_unit_table, whole, table) or whole
     take_out = found_in("grid.out_of_service")(take_out_of_service)
     grid = source.attempt(take_out, whole, stated.out_of_service) or whole
     if not stated.dynamics:

@@ -27,6 +27,7 @@ _STUDY = """\
 [grid]
 file = "case.raw"               # FORMATS
 dynamics = "case.dyr"           # only for fault simulation and the stability classifier
+# units = "units.csv"           # your table of kinds, costs, minimum times, ramps and storage
 # out_of_service = ["26-27"]    # a name, from-to, from-to:circuit, or a unit such as "G30"
 # accept = ["facts"]            # approximations; "gridlab check" names those that your case needs
 

@@ -178,6 +178,7 @@ class GridSettings:
 
     file: Path
     dynamics: Path | None = None  # a PSS/E dyr file
+    units: Path | None = None  # a table of kinds, costs and limits, in place of the file's
     out_of_service: tuple[str, ...] = ()
     accept: tuple[str, ...] = ()  # approximations that the grid's reader would otherwise refuse
 

@@ -34,7 +34,7 @@ class Source:
     path: Path | None = None
     data: Path | None = None  # a local copy of RTS-GMLC
     net: Any = None  # a pandapower net, in place of the grid's file
-    frames: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # in place of series files
+    frames: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # in place of tables' files
     problems: Problems = field(default_factory=Problems)
 
     @property
@@ -115,6 +115,8 @@ def _with_sections(source: Source, sections: Mapping[str, Any]) -> Source:
     grid, year = written["grid"] or {}, written["year"]
     if not isinstance(grid.get("file", ""), str | PathLike):
         net, grid["file"] = grid["file"], _IN_MEMORY
+    if isinstance(grid.get("units"), pd.DataFrame):
+        frames["units"], grid["units"] = grid["units"], _IN_MEMORY
     for role in ROLES if isinstance(year, dict) else ():
         own = year[role] if isinstance(year.get(role), Mapping) else {"file": year.get(role)}
         if isinstance(own.get("file"), pd.DataFrame | pd.Series):

@@ -60,7 +60,8 @@ def test_every_setting_that_the_sample_suggests_exists(folder):
     study = folder / "study.toml"
     lines = study.read_text().splitlines()
     study.write_text("\n".join(x.removeprefix("# ") if " = " in x else x for x in lines))
-    assert_faults(folder, ("dispatch.csv", "no such file"), ("tpl.con", "no such file"))
+    missing = "units.csv", "dispatch.csv", "tpl.con"
+    assert_faults(folder, *((name, "no such file") for name in missing))
 
 
 def test_init_replaces_nothing(tmp_path):

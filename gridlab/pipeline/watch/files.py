@@ -91,7 +91,9 @@ class StudyFiles:
             settings = find_study(self._study).settings
             service = settings.service
             if grid := settings.grid:
-                paths += filter(None, [grid.file, *grid_files(grid.file), grid.dynamics])
+                paths += filter(
+                    None, [grid.file, *grid_files(grid.file), grid.dynamics, grid.units]
+                )
             paths += [target.file for target in settings.scan.user_targets]
             paths += settings.scan.list_files().values()
             if settings.year:
