@@ -58,7 +58,7 @@ class Cells:
     names: list[str]
     columns: list[pa.ChunkedArray]
     point_is_decimal: bool = False  # false where 1.234 could be a thousand and more
-    lines: np.ndarray | None = None  # of each row in a text file or a sheet, from 1
+    lines: np.ndarray | None = None  # of the rows as read from a text file or a sheet, from 1
 
     def select(self, positions: list[int]) -> Self:
         """Only these columns."""
@@ -68,8 +68,7 @@ class Cells:
     def rows(self, rows: slice | np.ndarray) -> Self:
         """Only these rows."""
         columns = [c[rows] if isinstance(rows, slice) else c.take(rows) for c in self.columns]
-        lines = None if self.lines is None else self.lines[rows]
-        return replace(self, columns=columns, lines=lines)
+        return replace(self, columns=columns, lines=None)
 
 
 def read_cells(path: Path, settings: Written, key_names: tuple[str, ...] = TIME_NAMES) -> Cells:
