@@ -22,64 +22,80 @@ Solver = Callable[[Problem, Complexes | None, Integers], Solution]
 MOST_TURNS = 3  # a control that wants to turn back more often is hunting
 SAME_PU = 1e-5  # the ends of a switch, unless an outage has opened it
 EDGE = 1e-7  # so that rounding cannot put a control outside its band
+_OUT_OF_BAND = np.int8(Stepping.OUT_OF_BAND)
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Bands:
+class Bands:
     """What each stepped control looks at, and where it wants it."""
 
     acts: Flags
     regulates: NDArray[np.str_]
+    of_flow: Integers  # the controls that regulate MW or Mvar
+    of_output: Integers
     bus: Integers  # the regulated one
     own_bus: Integers
-    node: Integers  # of every bus
+    joined: Integers  # pairs of a control and each bus that switches join to its regulated one
     low: Floats
     high: Floats
     effect: Floats  # 1 if a step up raises the quantity, else −1
     last_step: Integers
+    rank: Integers  # by name
 
     @classmethod
     def of(cls, grid: Grid) -> Self:
         taps, shunts, tapped = grid.taps, grid.switched_shunts, grid.branches[grid.taps.branch]
         # More ratio raises the from side's voltage. More ratio or shift sends less from that side.
         effect = np.where(_on_from_side(grid) == (taps.regulates == Regulated.VOLTAGE), 1.0, -1.0)
+        regulates = np.r_[taps.regulates, shunts.regulates]
+        bus, node = np.r_[taps.regulated_bus, shunts.regulated_bus], node_of_bus(grid)
+        shares = np.flatnonzero(np.bincount(node)[node[bus]] > 1)
+        joined = [(k, other) for k in shares for other in np.flatnonzero(node == node[bus[k]])]
         return cls(
             acts=np.r_[taps.acts & tapped.in_service, shunts.acts],
-            regulates=np.r_[taps.regulates, shunts.regulates],
-            bus=np.r_[taps.regulated_bus, shunts.regulated_bus],
+            regulates=regulates,
+            of_flow=np.flatnonzero(np.isin(regulates, (Regulated.MW, Regulated.MVAR))),
+            of_output=np.flatnonzero(regulates == Regulated.OUTPUT),
+            bus=bus,
             own_bus=np.r_[tapped.to_bus, shunts.bus],
-            node=node_of_bus(grid),
+            joined=np.array(joined, dtype=np.int64).reshape(-1, 2),
             low=np.r_[taps.low, shunts.low],
             high=np.r_[taps.high, shunts.high],
             effect=np.r_[effect, np.where(shunts.regulates == Regulated.VOLTAGE, 1.0, -1.0)],
             last_step=np.diff(Steps.of(grid).first) - 1,
+            rank=np.argsort(np.argsort(Steps.of(grid).name)),
         )
 
     def error(self, solution: Solution) -> Floats:
         """How far each control is from its band, positive if a step up helps. NaN if locked."""
         taps, voltage_pu = solution.grid.taps, solution.voltage_pu
-        value = np.abs(voltage_pu[:, self.bus])
-        held_pu = np.full(voltage_pu.shape, np.nan)
-        case, bus = np.nonzero(solution.control == Control.HOLDING)
-        held_pu[case, self.node[bus]] = np.abs(voltage_pu[case, bus])
-        held = np.abs(held_pu[:, self.node[self.bus]] - value) < SAME_PU
-        value[held | (solution.control[:, self.bus] == Control.HOLDING)] = np.nan
-        if len(at := np.flatnonzero(np.isin(self.regulates, (Regulated.MW, Regulated.MVAR)))):
+        value = np.abs(voltage_pu.take(self.bus, axis=1))
+        held = solution.control.take(self.bus, axis=1) == np.int8(Control.HOLDING)
+        if len(self.joined):
+            control, bus = self.joined.T
+            same = np.abs(np.abs(voltage_pu[:, bus]) - value[:, control]) < SAME_PU
+            case, pair = np.nonzero(same & (solution.control[:, bus] == Control.HOLDING))
+            held[case, control[pair]] = True
+        value[held] = np.nan
+        if len(at := self.of_flow):
             at_from = solution.grid.branches.from_bus[taps.branch[at]] == self.bus[at]
             flow = np.where(at_from, *solution.branch_flows_mva(taps.branch[at]))
             value[:, at] = np.where(self.regulates[at] == Regulated.MW, flow.real, flow.imag)
-        if len(at := np.flatnonzero(self.regulates == Regulated.OUTPUT)):
+        if len(at := self.of_output):
             value[:, at] = _part_of_range(solution, self.bus[at])
         error = self.effect * (np.clip(value, self.low - EDGE, self.high + EDGE) - value)
-        locked = ~self.acts | np.isnan(voltage_pu.real[:, self.own_bus])
-        locked[:, : len(taps)] |= solution.problem.lost("branches", taps.branch)
-        locked[:, len(taps) :] |= solution.problem.lost("switched_shunts")
-        return np.where(locked, np.nan, error)
+        dead = np.isnan(voltage_pu.take(self.own_bus, axis=1).real)
+        error[~self.acts | dead | solution.problem.lost_controls()] = np.nan
+        return error
 
-    def stepping(self, error: Floats, step: Integers, otherwise: NDArray | int) -> NDArray[np.int8]:
-        at_end = np.where(error > 0, step == self.last_step, step == 0)
-        reasons = [Stepping.LOCKED, Stepping.IN_BAND, Stepping.AT_END]
-        return np.select([np.isnan(error), error == 0, at_end], reasons, otherwise).astype(np.int8)
+    def judge(self, solution: Solution) -> Floats:
+        """Fill in the solution's `stepping`, and return its errors."""
+        error, step, stepping = self.error(solution), solution.problem.step, solution.stepping
+        stepping[:] = np.isnan(error) * np.int8(Stepping.LOCKED)  # or else in its band
+        at = np.unravel_index(np.flatnonzero(np.abs(error) > 0), error.shape)
+        at_end = step[at] == np.where(error[at] > 0, self.last_step[at[1]], 0)
+        stepping[at] = np.where(at_end, Stepping.AT_END, Stepping.OUT_OF_BAND)
+        return error
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,61 +107,61 @@ class _History(Table):
     turns: Integers
 
 
-def judged(solution: Solution) -> Solution:
-    """The solution with each control's `Stepping`, where none has been allowed to act."""
-    bands = _Bands.of(solution.grid)
-    stepping = bands.stepping(bands.error(solution), solution.problem.step, Stepping.OUT_OF_BAND)
-    return replace(solution, stepping=stepping)
+def adjusted(solution: Solution, bands: Bands, solve: Solver, *, sure: bool) -> Solution:
+    """Let the controls act until none has both cause and room to move. This writes in `solution`.
 
-
-def adjusted(solution: Solution, solve: Solver) -> Solution:
-    """Let the controls act until none has both cause and room to move."""
-    bands, steps = _Bands.of(solution.grid), Steps.of(solution.grid)
-    solution = solution[np.arange(len(solution))]  # a copy, to write in
-    _support_unsolved(solution, bands, solve)
-    rank, shape = np.argsort(np.argsort(steps.name)), solution.problem.step.shape
-    past = _History(moved=np.zeros(shape), error=np.zeros(shape), turns=np.zeros(shape, dtype=int))
-    rows = np.flatnonzero(solution.solved)
-    now, past, turn = solution[rows], past[rows], 0
+    Unless `solve` is `sure` that a case has no solution, a case that it fails on is left unsolved.
+    """
+    own_steps = replace(solution.problem, step=solution.problem.step.copy())
+    solution = replace(solution, problem=own_steps)
+    if sure:
+        _support_unsolved(solution, bands, solve)
+    error, steps = bands.judge(solution), Steps.of(solution.grid)
+    rows = np.unique(np.flatnonzero(solution.stepping == _OUT_OF_BAND) // error.shape[1])
+    error, turn = error[rows], 0
+    nothing = np.zeros(error.shape)
+    past = _History(moved=nothing, error=nothing.copy(), turns=nothing.astype(int))
     while len(rows):
-        error, step = bands.error(now), now.problem.step
-        stepping = bands.stepping(error, step, Stepping.HUNTING)
+        step, outside = solution.problem.step[rows], solution.stepping[rows] == _OUT_OF_BAND
         turning = error * past.moved < 0
         nearer = np.abs(error) <= np.abs(past.error)
-        rests = turning & (past.turns + nearer > MOST_TURNS)
-        wants = (stepping == Stepping.HUNTING) & ~rests
+        wants = outside & ~(turning & (past.turns + nearer > MOST_TURNS))
         # Controls that have turned back wait different times, lest they all overshoot together.
-        moves = wants & ((turn + rank) % (past.turns + 1) == 0)
-        now.stepping[:] = stepping
+        moves = wants & ((turn + bands.rank) % (past.turns + 1) == 0)
         going, turn = wants.any(axis=1), turn + 1
         if len(at := np.flatnonzero(moves.any(axis=1))):
             ahead = _next_steps(steps, step[at], error[at], past[at], moves[at])
-            trial = solve(replace(now.problem[at], step=ahead), now.voltage_pu, at)
-            failed = at[~trial.solved]
-            now.stepping[failed] = np.where(wants[failed], Stepping.STOPPED, stepping[failed])
-            going[failed] = False
+            problem = replace(solution.problem[rows[at]], step=ahead)
+            trial = solve(problem, solution.voltage_pu, rows[at])
             change = steps.setting[steps.rows(ahead)] - steps.setting[steps.rows(step[at])]
             past.moved[at] = np.where(moves[at], change, past.moved[at])
             np.copyto(past.error, error, where=moves)
             past.turns[moves & turning] += 1
-            _write(now, at[trial.solved], trial[trial.solved])
-        if not going.all():
-            _write(solution, rows[~going], now[~going])
-            rows, now, past = rows[going], now[going], past[going]
-    return solution[:]
+            error[at], failed = bands.judge(trial), at[~trial.solved]
+            case, control = np.nonzero(wants[failed])
+            solution.stepping[rows[failed[case]], control] = Stepping.STOPPED
+            going[failed] = False
+            _write(solution, rows[at], trial, trial.solved | (not sure))
+        rows, error, past = rows[going], error[going], past[going]
+    solution.stepping[solution.stepping == _OUT_OF_BAND] = Stepping.HUNTING
+    return solution[:]  # without what it has cached
 
 
-def _support_unsolved(solution: Solution, bands: _Bands, solve: Solver) -> None:
+def _support_unsolved(solution: Solution, bands: Bands, solve: Solver) -> None:
     """As its voltages fell, a grid would switch its reactors off and its capacitors on."""
+    rows = np.flatnonzero(solution.status == "diverged")
     supports = bands.acts & (np.arange(len(bands.acts)) >= len(solution.grid.taps))
-    step = np.where(supports, bands.last_step, solution.problem.step)
-    changed = (step != solution.problem.step).any(axis=1)
-    if len(rows := np.flatnonzero(changed & (solution.status == "diverged"))):
-        trial = solve(replace(solution.problem[rows], step=step[rows]), None, rows)
-        _write(solution, rows[trial.status == "solved"], trial[trial.status == "solved"])
+    step = np.where(supports, bands.last_step, solution.problem.step[rows])
+    changed = (step != solution.problem.step[rows]).any(axis=1)
+    if len(rows := rows[changed]):
+        trial = solve(replace(solution.problem[rows], step=step[changed]), None, rows)
+        _write(solution, rows, trial, trial.solved)
 
 
-def _write(solution: Solution, rows: Integers, other: Solution) -> None:
+def _write(solution: Solution, rows: Integers, other: Solution, kept: Flags) -> None:
+    """Put those of the other's cases that are `kept` in their rows."""
+    if not kept.all():
+        rows, other = rows[kept], other[kept]
     solution.problem.step[rows] = other.problem.step
     for field in fields(solution)[1:]:
         getattr(solution, field.name)[rows] = getattr(other, field.name)

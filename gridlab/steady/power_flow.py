@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Literal
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from gridlab.grid.model import Complexes, Flags, Grid, Integers
 from gridlab.grid.outages import INTACT, Outage
 from gridlab.grid.points import OperatingPoints
-from gridlab.steady.adjusting import Solver, adjusted, judged
+from gridlab.steady.adjusting import Bands, adjusted
 from gridlab.steady.kernels import newton
 from gridlab.steady.kernels.data import Solved, Workspace, new_workspace
 from gridlab.steady.kernels.newton import DEADBAND_PU, Strategy, new_queue, solve_queue
@@ -26,6 +26,7 @@ Starts = Literal["all", "near", "none"]  # that the full solver may try
 SHARE_FACTORS_FROM = 200  # buses
 STORED_WITHIN_PU = 2e-4  # files round their voltages
 _STATUS = np.array(["solved", "diverged", "no_source", "diverged"])
+_IS_OPEN = _STATUS == "diverged"
 
 
 def solve(
@@ -75,8 +76,8 @@ class OutageSolver:
 
     @property
     def has_quick_way(self) -> bool:
-        """Not with stepped controls, which would take a case left unsolved for a collapse."""
-        return self._memory.intact is not None and not self._problem.step.shape[1]
+        """Whether `quick` changes anything."""
+        return self._memory.intact is not None or self._problem.step.shape[1] > 0
 
     def solve(self, rows: Integers, outage_of_case: Integers, *, quick: bool = False) -> Solution:
         """With `quick`, hard cases may be left unsolved, to be solved again together.
@@ -84,23 +85,32 @@ class OutageSolver:
         A hard case on its own costs as much as eight, and as much as hundreds of easy ones.
         """
         problem = self._problem.with_cases(rows, outage_of_case)
-        quick = quick and self.has_quick_way
-        solve_cases = partial(_solve, memory=self._memory, starts="none" if quick else "all")
-        return _with_steps(solve_cases, problem, self._start, rows, True)
+        starts: Starts = "all"
+        if quick and self.has_quick_way:
+            starts = "none" if self._memory.intact else "near"
+        return _with_steps(problem, self._start, rows, self._memory, starts, True, starts == "all")
 
 
 class _Memory:
     """What can be kept from one batch of a problem's cases to the next."""
 
     def __init__(self, problem: Problem) -> None:
-        self._laid_out, self._workspaces = problem.laid_out, dict[type, Workspace]()
+        self._problem, self._workspaces = problem, dict[type, Workspace]()
         self.intact: Intact | None = None
         self.usable: Flags = np.zeros(0, dtype=bool)  # by point: whether it has factors to share
 
     def workspace(self, number: type) -> Workspace:
         if number not in self._workspaces:
-            self._workspaces[number] = new_workspace(*self._laid_out[:2], number)
+            self._workspaces[number] = new_workspace(*self._problem.laid_out[:2], number)
         return self._workspaces[number]
+
+    @cached_property
+    def bands(self) -> Bands:
+        return Bands.of(self._problem.grid)
+
+    @cached_property
+    def flat_start(self) -> Complexes:
+        return flat_start(self._problem.grid)
 
 
 def solve_outages(
@@ -119,21 +129,27 @@ def solve_problem(
     only_near: bool = False,
 ) -> Solution:
     """Each case starts from its row of `start`, if given, and with `only_near` from no other."""
-    solve_cases = partial(_solve, memory=_Memory(problem), starts="near" if only_near else "all")
-    return _with_steps(solve_cases, problem, start, start_row, adjust)
+    starts: Starts = "near" if only_near else "all"
+    return _with_steps(problem, start, start_row, _Memory(problem), starts, adjust, True)
 
 
 def _with_steps(
-    solve_cases: Solver,
     problem: Problem,
     start: Complexes | None,
     start_row: Integers,
+    memory: _Memory,
+    starts: Starts,
     adjust: bool,
+    sure: bool,
 ) -> Solution:
+    """If it is `sure`, what these starts do not solve is taken to have no solution."""
+    solve_cases = partial(_solve, memory=memory, starts=starts)
     solution = solve_cases(problem, start, start_row)
-    if not problem.step.size:
-        return solution
-    return adjusted(solution, solve_cases) if adjust else judged(solution)
+    if problem.step.size and adjust:
+        return adjusted(solution, memory.bands, solve_cases, sure=sure)
+    if problem.step.size:
+        memory.bands.judge(solution)
+    return solution
 
 
 def _solve(
@@ -155,26 +171,25 @@ def _solve(
         absorbed=np.empty(len(problem)),
     )
     status = np.full(len(problem), newton.DIVERGED, dtype=np.int8)
-    work, start_row = memory.workspace(first_precision(inputs.layout)), plain(start_row, np.int64)
+    number, start_row = first_precision(inputs.layout), plain(start_row, np.int64)
     if memory.intact:
         waiting = np.flatnonzero(memory.usable[problem.point_of_case])
         effort = memory.intact.effort[problem.outage_of_case[waiting]]
         waiting = waiting[np.lexsort((effort, problem.point_of_case[waiting]))]
         strategy = Strategy(memory.intact.voltage, start_row, np.inf, False, 24, 24)
-        solve_near(inputs, memory.intact, new_queue(strategy, waiting, status), work, out)
-
-    for strategy in _strategies(problem, start, start_row, starts):
-        waiting = np.flatnonzero((status == newton.DIVERGED) | (status == newton.NEEDS_PIVOTING))
-        if memory.intact and len(waiting):
-            memory.intact.hour[0] = -1  # the workspace is about to lose that hour's pivots
         queue = new_queue(strategy, waiting, status)
+        solve_near(inputs, memory.intact, queue, memory.workspace(number), out)
+
+    strategies = _strategies(problem, start, start_row, memory, starts)
+    while len(waiting := np.flatnonzero(_IS_OPEN[status])) and (way := next(strategies, None)):
+        if memory.intact:
+            memory.intact.hour[0] = -1  # the workspace is about to lose that hour's pivots
+        queue, work = new_queue(way, waiting, status), memory.workspace(number)
         solve_queue(inputs, queue, work, out)
         small_pivot = np.flatnonzero(status == newton.NEEDS_PIVOTING)
         if len(small_pivot):
             solve_with_pivoting(inputs, queue._replace(waiting=small_pivot), work, out)
-        if not ((status == newton.DIVERGED) | (status == newton.NEEDS_PIVOTING)).any():
-            break  # before the next start is worked out
-        work = memory.workspace(precision(inputs.layout))
+        number = precision(inputs.layout)
 
     failed = status != newton.SOLVED
     out.control[failed] = 0
@@ -195,7 +210,7 @@ def _solve(
 
 
 def _strategies(
-    problem: Problem, start: Complexes | None, start_row: Integers, starts: Starts
+    problem: Problem, start: Complexes | None, start_row: Integers, memory: _Memory, starts: Starts
 ) -> Iterator[Strategy]:
     """The starts and ways of switching to try, quickest first."""
     buses = problem.grid.buses
@@ -222,8 +237,7 @@ def _strategies(
         yield strategy(stored)
         if remote:  # the file shows which controls give way to others
             yield strategy(stored, STORED_WITHIN_PU, patient=True)
-    flat = flat_start(problem.grid)
-    yield strategy(flat)
-    yield strategy(flat, patient=True)
+    yield strategy(memory.flat_start)
+    yield strategy(memory.flat_start, patient=True)
     if len(buses) > 500 and (start is not None or has_solution):  # a flat start can be too far
         yield strategy(stored if start is None else start, patient=True)

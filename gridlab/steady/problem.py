@@ -31,6 +31,7 @@ class Problem:
     q_limits: bool
     regulators: Regulators
     laid_out: tuple[Pattern, Layout, Changes]
+    takes_control: Flags  # by outage: whether it takes a stepped control; then the intact grid
     by_point: tuple[NDArray, ...]  # the tables of `Cases` that the points decide
     point_of_case: Integers
     outage_of_case: Integers
@@ -78,7 +79,13 @@ class Problem:
         )
         none = np.zeros(0, dtype=np.int64)
         given = grid, points, tuple(outages), slack, q_limits
-        return cls(*given, regulators, laid_out, by_point, none, none, points.step[none])
+        tapped = set(grid.taps.branch.tolist())
+        takes = np.zeros(len(outages) + 1, dtype=bool)
+        if points.step.shape[1]:
+            takes[:-1] = [
+                bool(o.switched_shunts) or not tapped.isdisjoint(o.branches) for o in outages
+            ]
+        return cls(*given, regulators, laid_out, takes, by_point, none, none, points.step[none])
 
     def with_cases(self, point_of_case: Integers, outage_of_case: Integers) -> Self:
         if len(point_of_case) != len(outage_of_case):
@@ -117,19 +124,26 @@ class Problem:
         return replace(self, **cases)
 
     def for_kernels(self) -> Inputs:
-        step, taps = self.step, self.grid.taps
+        step = self.step
         if step.size:
-            steps = Steps.of(self.grid)
+            steps, control = Steps.of(self.grid), np.arange(step.shape[1])
             step = steps.rows(step)
-            # An outage takes away the branch as the case has it.
-            lost = self.lost("branches", taps.branch)
-            np.copyto(step[:, : len(taps)], steps.rows(steps.in_case)[: len(taps)], where=lost)
-            off = len(steps.setting) + np.arange(len(taps), step.shape[1])
-            np.copyto(step[:, len(taps) :], off, where=self.lost("switched_shunts"))
+            # An outage takes away the branch as the case has it, and switches a shunt off.
+            off = len(steps.setting) + control
+            gone = np.where(control < len(self.grid.taps), steps.rows(steps.in_case), off)
+            np.copyto(step, gone, where=self.lost_controls())
         by_case = (
             plain(rows, np.int64) for rows in (self.point_of_case, self.outage_of_case, step)
         )
         return Inputs(*self.laid_out, Cases(*by_case, *self.by_point))
+
+    def lost_controls(self) -> Flags:
+        """Which of the stepped controls each case's outage takes."""
+        lost = np.zeros(self.step.shape, dtype=bool)
+        if len(at := np.flatnonzero(self.takes_control[self.outage_of_case])):
+            few, tapped = self[at], self.grid.taps.branch
+            lost[at] = np.hstack([few.lost("branches", tapped), few.lost("switched_shunts")])
+        return lost
 
     def lost(self, elements: Elements, among: Integers | slice = slice(None)) -> Flags:
         """Which of the grid's branches, or other elements, each case's outage takes."""

@@ -11,7 +11,7 @@ from gridlab.grid.steps import Steps, at_steps, shunt_steps_mvar
 from gridlab.steady.direction import Direction
 from gridlab.steady.hour import Hour
 from gridlab.steady.margin import load_margin, pv_curve
-from gridlab.steady.power_flow import solve_outages
+from gridlab.steady.power_flow import OutageSolver, solve_outages
 from gridlab.steady.solution import Stepping
 from tests.steady.controlled import Slow, controlled_grid
 from tests.steady.test_controls import feeder, solved
@@ -94,6 +94,21 @@ def test_shunts_act_after_an_outage():
     after = solve_outages(base, [outage_of(base.grid, "", branches=[1])], first, first)
     # At 0.97 p.u. one line brings 0.97 × (cos δ − 0.97) / 0.2 = 4.1 Mvar, with sin δ = 0.2 / 0.97.
     assert settings(base) == approx([0]) and settings(after) == approx([20])
+
+
+@pytest.mark.parametrize("share_factors", [False, True])
+def test_the_quick_way_leaves_a_collapse_to_the_full_solver(share_factors):
+    """One line carries 250 MW with no capacitor, and the band asks for steps that go below that."""
+    case = with_capacitors(270)
+    case.switched_shunts[0].low, case.switched_shunts[0].high = 0.1, 0.2
+    case.branches.append(Branch(from_bus=1, to_bus=2, impedance_pu=0.2j))
+    base, first = solved(case, adjust=True), np.zeros(1, dtype=int)
+    outages = [outage_of(base.grid, "", branches=[1])]
+    solver = OutageSolver(base, outages, share_factors=share_factors)
+    assert not solver.solve(first, first, quick=True).solved[0]
+    after = solver.solve(first, first)
+    # 1 / (2 X (1 − X B)) is 2.66 p.u. with three blocks, and 2.72 with four.
+    assert 40 <= settings(after)[0] < 100 and after.stepping[0, 0] == Stepping.STOPPED
 
 
 def test_shunts_act_along_the_curve_only_if_asked():

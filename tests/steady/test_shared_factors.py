@@ -34,8 +34,9 @@ def test_shared_factors_give_the_full_solvers_answers_in_any_order(seed):
     full = OutageSolver(base, outages, share_factors=False).solve(hours, which)
     assert_array_equal(shared.status, full.status)
     assert_allclose(shared.voltage_pu, full.voltage_pu, rtol=0, atol=1e-7)
-    if solver.has_quick_way:
-        assert solver.solve(hours, which, quick=True).solved.sum() > 0.6 * full.solved.sum()
+    quick = solver.solve(hours, which, quick=True)
+    assert quick.solved.sum() > 0.6 * full.solved.sum()
+    assert_array_equal(quick.voltage_pu[quick.solved], shared.voltage_pu[quick.solved])
     for rows in np.array_split(np.random.default_rng(seed).permutation(len(hours)), [1, 12]):
         assert_array_equal(
             solver.solve(hours[rows], which[rows]).voltage_pu, shared.voltage_pu[rows]
