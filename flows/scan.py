@@ -1,6 +1,8 @@
 """The annual scan as a Prefect flow. Its workflow submits these tasks:
 
-operate_hours ────────────────┐    one for each chunk of hours
+schedule_hours                                      the whole year at once
+      │
+operate_hours ────────────────┐                     one for each chunk of hours
       │                       │
       │                 solve_outages ─────────┐    only with N-1
       │                       │                │
@@ -10,7 +12,7 @@ rank_features ────► ask_next                   │    only under a bud
       │                                        │
 estimate_hours ───────────────┐                │
       │                       │                │
-cluster_hours        explain_worst_hours       │
+cluster_hours        explain_worst_hours  cure_hours
       │                       │                │
 publish_results ◄─────────────┴────────────────┘
 """

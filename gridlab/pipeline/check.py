@@ -16,7 +16,7 @@ from gridlab.report.text import aligned, assumption_lines, study_summary
 from gridlab.steady.search import Setup
 from gridlab.study.load import LoadedCase, LoadedStudy, add_year, read_case
 from gridlab.study.source import Source
-from gridlab.year.operate import prepare
+from gridlab.year.prepare import prepare
 
 
 def readiness(source: Source, *, solve_case: bool = False) -> str:

@@ -5,7 +5,7 @@ Loads are never stored by bus. They follow from the series, which stay as compac
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, fields
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,8 @@ from gridlab.grid.model import Grid
 from gridlab.grid.points import OperatingPoints
 from gridlab.store.files import from_rows, to_rows
 from gridlab.store.grid import from_tables, to_tables
+from gridlab.year.policy.outlook import Schedule
+from gridlab.year.securing.orders import Watch
 from gridlab.year.series import Series, bus_loads
 from gridlab.year.settings import OperationSettings
 
@@ -29,7 +31,10 @@ def grid_to_tables(grid: Grid, settings: OperationSettings) -> dict[str, pa.Tabl
 
 
 def grid_from_tables(tables: Mapping[str, pa.Table]) -> tuple[Grid, OperationSettings]:
-    settings = OperationSettings(**json.loads(tables["operation"]["json"][0].as_py()))
+    """Format 1 has the settings of its remedies too, which no stored hour needs."""
+    stored = json.loads(tables["operation"]["json"][0].as_py())
+    known = {f.name: stored[f.name] for f in fields(OperationSettings) if f.name in stored}
+    settings = OperationSettings(**known | {"must_run": tuple(stored.get("must_run", ()))})
     return from_tables(dict(tables)), settings
 
 
@@ -64,6 +69,18 @@ def series_from_table(table: pa.Table) -> Series:
         online_at_zero=layout.get("online_at_zero", False),
         synthetic=layout["synthetic"],
     )
+
+
+def schedule_to_tables(schedule: Schedule, watch: Watch) -> dict[str, pa.Table]:
+    columns = {name: to_rows(v) if v.ndim > 1 else v for name, v in vars(schedule).items()}
+    return {"schedule": pa.table(columns), "watch": pa.table({"json": [json.dumps(asdict(watch))]})}
+
+
+def schedule_from_tables(tables: Mapping[str, pa.Table]) -> tuple[Schedule, Watch]:
+    table = tables["schedule"]
+    by_unit = {name: from_rows(table[name]) for name in table.column_names if name != "day"}
+    watch = Watch(**json.loads(tables["watch"]["json"][0].as_py()))
+    return Schedule(day=table["day"].to_numpy(), **by_unit), watch
 
 
 def points_to_table(series: Series, points: OperatingPoints) -> pa.Table:

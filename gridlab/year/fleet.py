@@ -1,35 +1,41 @@
 """Each unit's part in a year, and what it offers in each hour."""
 
 from dataclasses import dataclass, replace
-from typing import Self
 
 import numpy as np
 
+from gridlab.errors import InputError, found_in
 from gridlab.grid.islands import island_of_bus
-from gridlab.grid.model import Flags, Floats, Grid, Integers, UnitKind, Units
+from gridlab.grid.model import Flags, Floats, Grid, Integers, Table, UnitKind, Units
+from gridlab.grid.names import find_element
 from gridlab.year.series import Series, mvar_per_mw
 from gridlab.year.settings import OperationSettings
 
+# Every discrete decision leaves this much room, so that a tie is never settled by rounding.
+TOLERANCE_MW = 1e-4
 INVERTERS = (UnitKind.WIND, UnitKind.SOLAR)
 WEATHER_DRIVEN = (*INVERTERS, UnitKind.ROOFTOP, UnitKind.CSP)
 _CURVE_FIELDS = ("curve_p_mw", "curve_q_min_mvar", "curve_q_max_mvar")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Offers:
-    """What the units can do, with a column per unit and a row per hour, or for one hour."""
+class Offers(Table):
+    """What the units can do, with a row per hour and a column per unit."""
 
     lower_mw: Floats  # while online
     upper_mw: Floats
+    capacity_mw: Floats  # that a dispatchable unit reaches after an outage; zero for the others
     online: Flags  # whatever the commitment decides
     startable: Flags
     spillable: Flags  # goes below its lower limit when the load leaves no room for it
 
-    def __len__(self) -> int:
-        return len(self.online)
 
-    def __getitem__(self, hours: int | Integers | Flags) -> Self:
-        return type(self)(**{name: column[hours] for name, column in vars(self).items()})
+def policy_of(units: Units, series: Series, settings: OperationSettings) -> str:
+    """One of case and economic, or given if the study has a dispatch of its own."""
+    if len(series.dispatched_units):
+        return "given"
+    usual = "economic" if (units.cost_per_mwh > 0).any() else "case"
+    return usual if settings.policy == "auto" else settings.policy
 
 
 def assign_roles(grid: Grid, series: Series, settings: OperationSettings) -> Units:
@@ -37,6 +43,12 @@ def assign_roles(grid: Grid, series: Series, settings: OperationSettings) -> Uni
     units, kind = replace(grid.units, p_max_mw=_capacity_mw(grid, series)), grid.units.kind
     has_series = _among(len(units), series.available_units)
     is_given = _among(len(units), series.dispatched_units)
+    anchored = units.online & (policy_of(units, series, settings) == "case")
+    units = replace(
+        units,
+        p_min_mw=np.minimum(units.p_min_mw, np.where(anchored, units.p_mw, np.inf)),
+        p_max_mw=np.maximum(units.p_max_mw, np.where(anchored, units.p_mw, -np.inf)),
+    )
 
     hydro = kind == UnitKind.HYDRO
     renewable = np.isin(kind, WEATHER_DRIVEN) | (
@@ -49,7 +61,7 @@ def assign_roles(grid: Grid, series: Series, settings: OperationSettings) -> Uni
     ) & (units.p_max_mw > 0)
     shut = shut_by(settings, units)
 
-    equipped = np.isin(kind, INVERTERS) & ~supports_voltage(units)
+    equipped = np.isin(kind, INVERTERS) & ~supports_voltage(units) & ~anchored
     equipped &= settings.inverter_power_factor < 1
     range_mvar = _rated_mw(units, series) * mvar_per_mw(settings.inverter_power_factor)
     no_curve = np.fromiter([()] * len(units), object)
@@ -79,13 +91,14 @@ def hourly_offers(
     """The offers of a grid whose units have been through `assign_roles`."""
     units, kind = grid.units, grid.units.kind
     has_series = _among(len(units), series.available_units)
-    idle = (kind == UnitKind.STORAGE) & ~has_series & ~units.dispatchable
-    case_mw = np.where(units.online & ~idle, units.p_mw, 0.0)
-    own_dispatch = len(series.dispatched_units) > 0
-    base_load = (kind == UnitKind.NUCLEAR) & np.isfinite(units.p_max_mw) & (not own_dispatch)
-    ranged = units.dispatchable | base_load
+    policy, forced = policy_of(units, series, settings), must_run(grid, settings)
+    idle = (kind == UnitKind.STORAGE) & ~has_series & ~units.dispatchable & (policy != "case")
+    case_mw = np.where((units.online | forced) & ~idle, units.p_mw, 0.0)
+    base_load = (kind == UnitKind.NUCLEAR) & np.isfinite(units.p_max_mw)
+    ranged = units.dispatchable | (base_load & (policy != "given"))
 
-    upper = np.tile(np.where(ranged, units.p_max_mw, case_mw), (len(series), 1))
+    at_full = ranged & (units.dispatchable | ~units.online | (policy != "case"))
+    upper = np.tile(np.where(at_full, units.p_max_mw, case_mw), (len(series), 1))
     upper[:, series.available_units] = series.available_mw
     # A CSP plant's series is the sunshine on its field, which may be more than its turbine takes.
     capped = ranged | (kind == UnitKind.CSP)
@@ -96,17 +109,18 @@ def hourly_offers(
     curtailable &= ~((kind == UnitKind.ROOFTOP) & (settings.rooftop == "must_take"))
     lower = np.where(capped, units.p_min_mw, np.where(curtailable, np.minimum(upper, 0.0), upper))
 
-    weather_or_series = has_series | np.isin(kind, WEATHER_DRIVEN)
+    stays = (units.online & ~idle) | forced | ((kind == UnitKind.CONDENSER) & (policy != "case"))
+    unloaded = units.online & (units.p_mw == 0) & (policy == "case")  # and so there for its Mvar
     can_run = np.where(
-        weather_or_series,
-        (upper != 0) & (upper >= lower),
-        units.dispatchable | (units.online & ~idle) | (kind == UnitKind.CONDENSER),
+        has_series | np.isin(kind, WEATHER_DRIVEN),
+        ((upper != 0) | unloaded) & (upper >= lower),
+        units.dispatchable | stays,
     )
     can_run &= units.available
-    # An external grid is connected or not as the case says: nobody starts it.
-    can_run &= (kind != UnitKind.EXTERNAL) | units.online | has_series
+    # An external grid is connected or not as the case says: nobody starts or stops it.
+    can_run &= (kind != UnitKind.EXTERNAL) | stays | has_series
     startable = can_run & units.dispatchable & (kind != UnitKind.EXTERNAL)
-    startable &= ~run_for_voltage(units, settings)
+    startable &= ~run_for_voltage(units, settings) & ~forced
 
     # Nothing can usefully exceed this, and it gives units with no limits finite ones.
     ample_mw = 2 * _row_sums(np.abs(load_mw)) + 2 * _row_sums(np.abs(upper[:, ~units.dispatchable]))
@@ -115,11 +129,32 @@ def hourly_offers(
     offers = Offers(
         lower_mw=lower,
         upper_mw=upper,
+        capacity_mw=upper * units.dispatchable,
         online=can_run & ~startable,
         startable=startable,
         spillable=(lower > 0) & ~ranged,
     )
-    return _fix_given(units, series, offers) if own_dispatch else offers
+    return _fix_given(units, series, offers) if policy == "given" else offers
+
+
+@found_in("operation.must_run")
+def must_run(grid: Grid, settings: OperationSettings) -> Flags:
+    forced = np.zeros(len(grid.units), dtype=bool)
+    for name in settings.must_run:
+        table, position = find_element(grid, name)
+        if table != "unit":
+            raise InputError(f"{name!r} is a {table}, and not a unit.")
+        forced[position] = True
+    return forced
+
+
+def energy_limited(units: Units, series: Series, settings: OperationSettings) -> Flags:
+    """Storage, plants that store their series as an inflow, and units with an energy budget."""
+    has_series = _among(len(units), series.available_units)
+    battery = (units.kind == UnitKind.STORAGE) & ~has_series & (settings.storage == "scheduled")
+    reservoir = np.isin(units.kind, (UnitKind.HYDRO, UnitKind.CSP)) & has_series
+    budget = np.isfinite(units.daily_mwh) | np.isfinite(units.weekly_mwh)
+    return (((battery | reservoir) & (units.storage_mwh > 0)) | budget) & units.available
 
 
 def supports_voltage(units: Units) -> Flags:
@@ -154,7 +189,9 @@ def _fix_given(units: Units, series: Series, offers: Offers) -> Offers:
     at_zero = (offers.online & stays) | (units.online & units.available & series.online_at_zero)
     online[:, given] = (series.dispatch_mw != 0) | at_zero[:, given]
     never = np.zeros_like(online)
-    return Offers(lower_mw=lower, upper_mw=upper, online=online, startable=never, spillable=never)
+    return replace(
+        offers, lower_mw=lower, upper_mw=upper, online=online, startable=never, spillable=never
+    )
 
 
 def _capacity_mw(grid: Grid, series: Series) -> Floats:

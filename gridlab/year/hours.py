@@ -11,10 +11,12 @@ from gridlab.grid.points import OperatingPoints
 from gridlab.steady.power_flow import solve
 from gridlab.steady.solution import Solution, Stepping
 from gridlab.year.fleet import Offers
-from gridlab.year.settings import OperationSettings
+from gridlab.year.islands import Island, islands_of
+from gridlab.year.linear import other_demand_mw
 
 SLACK_TOLERANCE_SHARE = 2e-4  # of the load
 SETTLING_ROUNDS = 4
+GUESSED_LOSSES = (0.01, 0.02, 0.04, 0.06, 0.1)  # of the load
 COLLAPSED_PU = 0.8
 SAGGING_PU = 0.9
 
@@ -25,9 +27,10 @@ class Hours(Table):
 
     offers: Offers
     points: OperatingPoints
-    flows_mw: Floats  # in the DC model, as dispatched
+    held: Flags  # the stepped controls that the operator has set by hand
+    curtailed: Flags  # by hour: for the network's sake, so that free energy is not to be had
     voltage_pu: Complexes
-    slack_mw: Floats
+    slack_mw: Floats  # by island
     stepping: NDArray[np.int8]  # why each stepped control ended where it did
 
     @classmethod
@@ -35,20 +38,26 @@ class Hours(Table):
         return cls(
             offers=offers,
             points=points,
-            flows_mw=np.zeros((len(points), len(grid.branches))),
+            held=np.zeros(points.step.shape, dtype=bool),
+            curtailed=np.zeros(len(points), dtype=bool),
             voltage_pu=np.full(points.load_mw.shape, np.nan, dtype=complex),
-            slack_mw=np.full(len(points), np.nan),
+            slack_mw=np.full((len(points), len(islands_of(grid))), np.nan),
             stepping=np.full(points.step.shape, Stepping.LOCKED, dtype=np.int8),
         )
+
+    @classmethod
+    def solved_at(cls, grid: Grid, offers: Offers, points: OperatingPoints) -> Self:
+        """With the stepped controls where the points have them."""
+        hours = cls.unsolved(grid, offers, points)
+        hours.held[:] = True
+        return replace(solve_hours(grid, hours), held=~hours.held).copy()
 
     def __setitem__(self, rows: Integers, other: Self) -> None:
         """Take over other versions of some of these hours. Their offers are the same."""
         for name, column in vars(self.points).items():
             column[rows] = getattr(other.points, name)
-        self.flows_mw[rows] = other.flows_mw
-        self.voltage_pu[rows] = other.voltage_pu
-        self.slack_mw[rows] = other.slack_mw
-        self.stepping[rows] = other.stepping
+        for name in vars(self).keys() - {"offers", "points"}:
+            getattr(self, name)[rows] = getattr(other, name)
 
     def copy(self) -> Self:
         return self[np.arange(len(self))]
@@ -59,36 +68,16 @@ class Hours(Table):
 
     @property
     def solved(self) -> Flags:
-        return ~np.isnan(self.slack_mw)
-
-    @property
-    def vm_pu(self) -> Floats:
-        return np.abs(self.voltage_pu)
-
-    @property
-    def shortfall_mw(self) -> Floats:
-        """The part of the slack that the online units have no headroom for."""
-        headroom_mw = (self.offers.upper_mw - self.points.unit_p_mw) * self.points.unit_online
-        return self.slack_mw - headroom_mw.sum(axis=1)
+        return ~np.isnan(self.slack_mw[:, 0])
 
     @property
     def tolerance_mw(self) -> Floats:
         return SLACK_TOLERANCE_SHARE * np.abs(self.points.load_mw).sum(axis=1)
 
-    @property
-    def needs_units(self) -> Flags:
-        """The true losses have outgrown the committed units, and more could start."""
-        can_start = (self.offers.startable & ~self.points.unit_online).any(axis=1)
-        return can_start & (self.shortfall_mw > self.tolerance_mw)
-
-    def outside_band_pu(self, grid: Grid, settings: OperationSettings) -> Floats:
-        """How far each bus is above (+) or below (-) the band."""
-        return beyond(self.vm_pu, settings.vm_min_pu, settings.vm_max_pu) * ~grid.star_points()
-
-    def newly_outside_band(self, before: Self, grid: Grid, settings: OperationSettings) -> Flags:
-        """Whether a change has pushed out of the band a bus that was inside it."""
-        was_inside = before.outside_band_pu(grid, settings) == 0
-        return (was_inside & (self.outside_band_pu(grid, settings) != 0)).any(axis=1)
+    def shortfall_mw(self, island: int, its: Island) -> Floats:
+        """The part of the slack that the online units have no room for."""
+        room_mw = (self.offers.upper_mw - self.points.unit_p_mw) * self.points.unit_online
+        return self.slack_mw[:, island] - its.of_units(np.maximum(room_mw, 0.0))
 
 
 def beyond(vm_pu: Floats, low_pu: Floats | float, high_pu: Floats | float) -> Floats:
@@ -104,13 +93,16 @@ def solve_hours(grid: Grid, hours: Hours) -> Hours:
     """
     if not len(hours):
         return hours
-    if grid.taps.acts.any() or grid.switched_shunts.acts.any():
+    stepping, held = hours.stepping, hours.held
+    if (np.r_[grid.taps.acts, grid.switched_shunts.acts] & ~held).any():
         adjusted = solve(grid, hours.points, adjust=True)
-        hours = replace(hours.changed(step=adjusted.points.step), stepping=adjusted.stepping)
+        hours = hours.changed(step=np.where(held, hours.points.step, adjusted.problem.step))
+        stepping = adjusted.stepping
     solution = solve(grid, hours.points)
-    slack_mw, collapsed = solution.slack_mw, _collapsed(solution, hours.stepping)
+    stepping = np.where(held, solution.stepping, stepping)
+    slack_mw, collapsed = solution.island_slack_mw, _collapsed(solution, stepping)
     solution.voltage_pu[collapsed] = slack_mw[collapsed] = np.nan
-    return replace(hours, voltage_pu=solution.voltage_pu, slack_mw=slack_mw)
+    return replace(hours, voltage_pu=solution.voltage_pu, slack_mw=slack_mw, stepping=stepping)
 
 
 def _collapsed(solution: Solution, stepping: NDArray[np.int8]) -> Flags:
@@ -128,44 +120,67 @@ def _collapsed(solution: Solution, stepping: NDArray[np.int8]) -> Flags:
 
 
 def absorb(grid: Grid, hours: Hours, imbalance_mw: Floats) -> Hours:
-    """Move an imbalance into the schedule, as far as the online units' limits allow.
+    """Move each island's imbalance into the schedule, as far as the online units' limits allow.
 
-    Dispatchable units take it first, in proportion to their room, then curtailable ones. Must-take
-    output is the last to be cut and the first to be restored.
+    The units of a group share it by their room. Must-take output is the last to be cut and the
+    first to be restored, and free energy comes next.
     """
     offers, dispatchable = hours.offers, grid.units.dispatchable
-    p_mw, left_mw = hours.points.unit_p_mw, imbalance_mw[:, None]
-    direction, rising = np.sign(left_mw), left_mw > 0
-    limit_mw = np.where(rising, offers.upper_mw, offers.lower_mw)
-    for group, target_mw in (
-        (rising, offers.lower_mw),
-        (dispatchable, limit_mw),
-        (~dispatchable, limit_mw),
-        (offers.spillable & ~rising, 0.0),
-    ):
-        if not left_mw.any():
-            break
-        room_mw = np.maximum(direction * (target_mw - p_mw), 0) * (hours.points.unit_online & group)
-        total_mw = room_mw.sum(axis=1, keepdims=True)
-        moved_mw = direction * np.minimum(np.abs(left_mw), total_mw)
-        p_mw = p_mw + moved_mw * room_mw / np.maximum(total_mw, 1e-9)
-        left_mw = left_mw - moved_mw
+    p_mw = hours.points.unit_p_mw
+    for island, left_mw in zip(islands_of(grid), imbalance_mw.T[:, :, None], strict=True):
+        direction, rising = np.sign(left_mw), left_mw > 0
+        limit_mw = np.where(rising, offers.upper_mw, offers.lower_mw)
+        running = hours.points.unit_online & island.units
+        for group, target_mw in (
+            (rising, offers.lower_mw),
+            (~dispatchable & rising & ~hours.curtailed[:, None], limit_mw),
+            (dispatchable, limit_mw),
+            (~dispatchable, limit_mw),
+            (offers.spillable & ~rising, 0.0),
+        ):
+            if not left_mw.any():
+                break
+            room_mw = np.maximum(direction * (target_mw - p_mw), 0) * (running & group)
+            total_mw = room_mw.sum(axis=1, keepdims=True)
+            moved_mw = direction * np.minimum(np.abs(left_mw), total_mw)
+            p_mw = p_mw + room_mw * (moved_mw / np.maximum(total_mw, 1e-9))
+            left_mw = left_mw - moved_mw
     return hours.changed(unit_p_mw=p_mw)
 
 
 def settle(grid: Grid, hours: Hours) -> Hours:
-    """Schedule the true losses of solved hours, so that the shared slack has next to nothing left.
+    """Solve, and schedule the true losses, so that the shared slack has next to nothing left.
 
     The slack ignores limits, so an hour that solves only with units past theirs ends up unsolved.
     """
-    hours = hours.copy()
+    hours = solve_hours(grid, hours).copy()
     tolerance_mw = hours.tolerance_mw
     for _ in range(SETTLING_ROUNDS):
-        rows = np.flatnonzero(np.abs(hours.slack_mw) > tolerance_mw)
+        rows = np.flatnonzero(np.abs(hours.slack_mw).sum(axis=1) > tolerance_mw)
         before = hours[rows]
         after = absorb(grid, before, before.slack_mw)
         moved_mw = np.abs(after.points.unit_p_mw - before.points.unit_p_mw).sum(axis=1)
         if not (moved := moved_mw > tolerance_mw[rows] / 2).any():
             break
         hours[rows[moved]] = solve_hours(grid, after[moved])
+    return hours
+
+
+def settle_given(grid: Grid, hours: Hours) -> Hours:
+    """For the user's dispatch. Only the units that it leaves out have room to balance it.
+
+    The first solution leaves the losses to the shared slack, and so to all units. Near collapse
+    that can fail where the hour itself would not, so it is tried again from guesses of the losses.
+    """
+    islands, points = islands_of(grid), hours.points
+    load_mw = np.transpose([one.of_buses(points.load_mw) for one in islands])
+    left_mw = [
+        one.of_buses(other_demand_mw(grid)) - one.of_units(points.unit_p_mw) for one in islands
+    ]
+    balanced = absorb(grid, hours, load_mw + np.transpose(left_mw))
+    hours = settle(grid, balanced)
+    for share in GUESSED_LOSSES:
+        rows = np.flatnonzero(~hours.solved)
+        again = settle(grid, absorb(grid, balanced[rows], share * load_mw[rows]))
+        hours[rows[again.solved]] = again[again.solved]
     return hours

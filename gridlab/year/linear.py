@@ -1,134 +1,98 @@
-"""The linear model of the network that dispatch and remedies work with."""
+"""Linear models of the network. They only steer an operator's actions: the AC solver judges."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse import csgraph
-from scipy.sparse.linalg import splu
+from scipy.sparse.linalg import SuperLU, splu
 
-from gridlab.grid.model import BASE_MVA, Floats, Grid, Integers, Regulated
-
-_SHIFTER_SWEEPS = 20
-_SHIFTER_TOLERANCE_MW = 1e-3
+from gridlab.grid.islands import island_of_bus
+from gridlab.grid.model import BASE_MVA, Floats, Grid, Integers
 
 
-def sum_by(groups: Integers, values: Floats, count: int) -> Floats:
-    return np.asarray(np.bincount(groups, values, count), dtype=float)
-
-
-class DcNetwork:
-    """DC power flow on one sparse factorisation. Distribution factors are found as needed."""
+class LinearNetwork:
+    """MW follow the DC power flow, and voltages the reactances. Tables have a row per hour."""
 
     def __init__(self, grid: Grid) -> None:
-        branches, bus_count = grid.branches, len(grid.buses)
-        impedance, on = branches.series_impedance_pu(), branches.in_service
-        reactance = np.where(impedance.imag == 0, np.abs(impedance), impedance.imag)
-        susceptance = on / (reactance * branches.tap_ratio)
-        self._from, self._to, self._unit_bus = branches.from_bus, branches.to_bus, grid.units.bus
-        self._bus_count = bus_count
-        self._susceptance = susceptance
-        self._loss_per_mw2 = np.maximum(impedance.real, 0.0) / BASE_MVA
-        self._shift_mw = -susceptance * np.radians(branches.shift_deg) * BASE_MVA
+        branches, self._grid, self._island = grid.branches, grid, island_of_bus(grid)
+        impedance = branches.series_impedance_pu()
+        self.reactance_pu = np.where(impedance.imag == 0, np.abs(impedance), impedance.imag)
+        self._susceptance = branches.in_service / (self.reactance_pu * branches.tap_ratio)
+        self._shift_mw = -self._susceptance * np.radians(branches.shift_deg) * BASE_MVA
+        each_bus = sparse.eye_array(len(grid.buses), format="csr")
+        self._incidence = each_bus[branches.from_bus] - each_bus[branches.to_bus]
+        self._halves, self._unit_bus = abs(self._incidence) / 2, each_bus[grid.units.bus]
+        one, other, own = branches.from_bus, branches.to_bus, np.arange(len(grid.buses))
+        at = np.r_[one, other, one, other, own], np.r_[one, other, other, one, own]
+        self._matrix = sparse.csc_array((np.ones(len(at[0])), at))
+        self._entries = np.unique(at[1] * len(own) + at[0], return_inverse=True)[1]
+        # Injections always balance, so no current flows in these ties to earth. They fix the angles.
+        by_number, earth = np.argsort(grid.buses.number), np.zeros(len(grid.buses))
+        lowest = by_number[np.unique(self._island[by_number], return_index=True)[1]]
+        earth[lowest] = np.abs(self._susceptance).max(initial=1.0)
+        self._angles = self._factorised(self._susceptance, earth)
 
-        ends = sparse.eye_array(bus_count, format="csr")
-        incidence = ends[self._from] - ends[self._to]
-        self._shift_injection_mw = incidence.T @ self._shift_mw
-        # Injections always balance, so no current flows in this tie to earth. It fixes the angles.
-        earth = np.zeros(bus_count)
-        earth[np.argmin(grid.buses.number)] = np.abs(susceptance).max(initial=1.0)
-        matrix = incidence.T @ sparse.diags_array(susceptance) @ incidence
-        self._factors = splu(
-            (matrix + sparse.diags_array(earth)).tocsc(),
-            permc_spec="MMD_AT_PLUS_A",
-            options={"SymmetricMode": True},
-        )
-        self._unit_factors: dict[int, Floats] = {}
+    def at_buses(self, unit_values: Floats) -> Floats:
+        return unit_values @ self._unit_bus
 
-        # Parallel branches add their admittances.
-        self._lengths = sparse.csr_array(
-            (1 / np.abs(impedance[on]), (self._from[on], self._to[on])), (bus_count, bus_count)
-        )
-        self._lengths = self._lengths + self._lengths.T
-        self._lengths.data = 1 / self._lengths.data
-
-    def at_buses(self, unit_mw: Floats) -> Floats:
-        """Unit quantities summed by bus."""
-        return sum_by(self._unit_bus, unit_mw, self._bus_count)
+    def at_ends(self, branch_values: Floats) -> Floats:
+        """Summed by bus, half at each end."""
+        return branch_values @ self._halves
 
     def flows_mw(self, injection_mw: Floats) -> Floats:
         """Each branch's flow out of its from end."""
-        angle = self._factors.solve(injection_mw - self._shift_injection_mw)
-        return self._susceptance * (angle[self._from] - angle[self._to]) + self._shift_mw
+        return self.added_mw(injection_mw - self._shift_mw @ self._incidence) + self._shift_mw
+
+    def balanced_flows_mw(self, unit_p_mw: Floats, load_mw: Floats) -> Floats:
+        """With the loads taking up each island's imbalance, as if it were lost on the way to them."""
+        injection_mw = self.at_buses(unit_p_mw) - load_mw - other_demand_mw(self._grid)
+        for inside in self._island == np.unique(self._island)[:, None]:
+            weight = (np.abs(load_mw) + 1e-9) * inside
+            imbalance_mw = (injection_mw * inside).sum(axis=1, keepdims=True)
+            injection_mw -= imbalance_mw * weight / weight.sum(axis=1, keepdims=True)
+        return self.flows_mw(injection_mw)
+
+    def added_mw(self, injection_mw: Floats) -> Floats:
+        """What these further injections add to the flows."""
+        return (self._incidence @ self._angles.solve(injection_mw.T)).T * self._susceptance
 
     def losses_mw(self, flows_mw: Floats) -> Floats:
-        """Series losses at 1 p.u. and unity power factor, half at each end of each branch."""
-        return self.at_ends(self._loss_per_mw2 * flows_mw**2)
+        """By bus, the series losses at 1 p.u. and unity power factor."""
+        resistance = np.maximum(self._grid.branches.impedance_pu.real, 0.0)
+        return self.at_ends(resistance * flows_mw**2 / BASE_MVA)
 
-    def at_ends(self, branch_values: Floats) -> Floats:
-        """Branch quantities summed by bus, half at each end."""
-        half, count = branch_values / 2, self._bus_count
-        return sum_by(self._from, half, count) + sum_by(self._to, half, count)
+    def unit_factors(self, weights: Floats) -> Floats:
+        """For each MW from each unit, the change in a weighted sum of the flows."""
+        angles = self._angles.solve((weights * self._susceptance) @ self._incidence)
+        return angles[self._grid.units.bus]
 
-    def unit_factors(self, branches: Integers) -> Floats:
-        """MW on each of these branches for each MW from each unit."""
-        for branch in branches.tolist():
-            if branch not in self._unit_factors:
-                dipole = np.zeros(self._bus_count)
-                dipole[self._from[branch]] += self._susceptance[branch]
-                dipole[self._to[branch]] -= self._susceptance[branch]
-                self._unit_factors[branch] = self._factors.solve(dipole)[self._unit_bus]
-        return np.array([self._unit_factors[branch] for branch in branches.tolist()])
+    def outage_factors(self, opened: Integers) -> Floats:
+        """For each opened branch, the share of its flow that every branch takes over.
 
-    def distances_pu(self, buses: int | Integers) -> Floats:
-        """The impedance of the shortest path from each bus to the nearest of `buses`."""
-        return csgraph.dijkstra(self._lengths, indices=buses, min_only=True)
+        A branch that only leads to buses that are cut off passes on nothing.
+        """
+        across = self.added_mw(self._incidence[opened].toarray())
+        left, sizes, right = np.linalg.svd(np.eye(len(opened)) - across[:, opened])
+        kept = sizes > 1e-9
+        factors = (right[kept].T / sizes[kept]) @ left[:, kept].T @ across
+        factors[:, opened] = -np.eye(len(opened))
+        return factors
 
-    def shift_factors(self, branch: int) -> Floats:
-        """MW on each branch for each degree that is added to this one's shift."""
-        own_mw = -self._susceptance[branch] * np.radians(BASE_MVA)
-        dipole = np.zeros(self._bus_count)
-        dipole[[self._from[branch], self._to[branch]]] = -own_mw, own_mw
-        angle = self._factors.solve(dipole)
-        flows_mw = self._susceptance * (angle[self._from] - angle[self._to])
-        flows_mw[branch] += own_mw
-        return flows_mw
+    def rises_pu(self, mvar: Floats, stiffness_pu: Floats, opened: Sequence[int] = ()) -> Floats:
+        """How far each voltage rises with these injections, where buses are held so firmly.
+
+        The matrix is symmetric, so this is also how a weighted sum of voltages answers each Mvar.
+        """
+        closed = np.abs(self._susceptance)
+        closed[list(opened)] = 0.0
+        return self._factorised(closed, stiffness_pu + 1e-3).solve(mvar / BASE_MVA)
+
+    def _factorised(self, susceptance: Floats, earth: Floats) -> SuperLU:
+        values = np.concatenate([susceptance, susceptance, -susceptance, -susceptance, earth])
+        self._matrix.data = np.bincount(self._entries, values)
+        return splu(self._matrix, permc_spec="MMD_AT_PLUS_A", options={"SymmetricMode": True})
 
 
-class PhaseShifters:
-    """Those that hold a flow, as if they had no steps."""
-
-    def __init__(self, grid: Grid, network: DcNetwork) -> None:
-        taps, branches = grid.taps, grid.branches
-        taps = taps[taps.acts & (taps.regulates == Regulated.MW)]
-        taps = taps[np.argsort(branches.name[taps.branch])]  # positions in the file must not count
-        factors = np.reshape(
-            list(map(network.shift_factors, taps.branch)), (len(taps), len(branches))
-        )
-        in_a_loop = np.abs(factors[np.arange(len(taps)), taps.branch]) > _SHIFTER_TOLERANCE_MW
-        taps, self._factors = taps[in_a_loop], factors[in_a_loop]
-        self._branch, self._among = taps.branch, self._factors[:, taps.branch].T
-        at_from = taps.regulated_bus == branches.from_bus[taps.branch]
-        self._band_mw = np.where(at_from, [taps.low, taps.high], [-taps.high, -taps.low]).T.tolist()
-        self._range_deg = [
-            (min(present, *listed) - present, max(present, *listed) - present)
-            for listed, present in zip(taps.shift_deg, branches.shift_deg[taps.branch], strict=True)
-        ]
-
-    def __len__(self) -> int:
-        return len(self._branch)
-
-    def added_mw(self, flows_mw: Floats) -> Floats:
-        """What they add to these flows, as each leaves the case's shift to get into its band."""
-        moved_deg = np.zeros(len(self))
-        for _ in range(_SHIFTER_SWEEPS):
-            before_deg = moved_deg.copy()
-            for k, (low, high) in enumerate(self._band_mw):
-                moved_deg[k], (least, most) = 0.0, self._range_deg[k]
-                flow = flows_mw[self._branch[k]] + self._among[k] @ moved_deg
-                wanted_deg = (min(max(flow, low), high) - flow) / self._among[k, k]
-                moved_deg[k] = min(max(wanted_deg, least), most)
-            if (
-                np.abs(self._among @ (moved_deg - before_deg)).max(initial=0)
-                < _SHIFTER_TOLERANCE_MW
-            ):
-                break
-        return moved_deg @ self._factors
+def other_demand_mw(grid: Grid) -> Floats:
+    """What each bus draws besides its load: its shunt at 1 p.u., and its DC links."""
+    return grid.buses.shunt_mw - grid.link_injection_mva().real

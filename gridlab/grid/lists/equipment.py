@@ -125,9 +125,11 @@ class Equipment:
 
     def fixed_shunts(self, bus: str) -> list[Lost]:
         at, buses = self.bus(bus), self.grid.buses
-        if not (buses.shunt_mw[at] or buses.shunt_mvar[at]):
+        ids = self.grid.switched_shunts.shunt_id  # a fixed shunt that a year switches has none
+        stepped = [("switched_shunts", k) for k in self._at["switched_shunts"][at] if not ids[k]]
+        if not (buses.shunt_mw[at] or buses.shunt_mvar[at] or stepped):
             raise InputError(f"Bus {bus} has no fixed shunt in service.")
-        return [("bus_shunts", at)]
+        return [("bus_shunts", at), *stepped]
 
     def switched_shunts(self, bus: str, wanted: str | None) -> list[Lost]:
         """Stepped or continuous. A continuous one has no id, so it fits one that no other has."""
@@ -190,7 +192,8 @@ class Equipment:
         if kind == "bus":
             return [("dead_buses", at)]
         if kind == "shunt" and not wanted and (buses.shunt_mw[at] or buses.shunt_mvar[at]):
-            if self._at["switched_shunts"][at] or self._at["compensators"][at]:
+            ids = self.grid.switched_shunts.shunt_id[self._at["switched_shunts"][at]]
+            if any(ids) or self._at["compensators"][at]:
                 choices = either(f"'{kind} shunt {bus}'" for kind in ("fixed", "switched"))
                 raise InputError(f"Bus {bus} has more than its fixed shunt. Write {choices}.")
             kind = "fixed shunt"

@@ -12,7 +12,8 @@ from gridlab.steady.n1.margin import survey_of
 from gridlab.steady.power_flow import solve
 from gridlab.store.entries import Entry
 from gridlab.store.files import Tables
-from gridlab.store.year import grid_from_tables, points_from_table
+from gridlab.store.year import grid_from_tables, points_from_table, series_from_table
+from gridlab.year.between import readjusted
 
 MOST_KEPT_WHOLE = 1000
 
@@ -36,16 +37,20 @@ def solve_outage_pairs(grid: Entry, chunk: Entry, listed: Contingencies) -> Tabl
 
 def _tables(grid: Entry, chunk: Entry, listed: Contingencies, in_pairs: bool) -> _Frames:
     network, settings = grid_from_tables(grid.tables())
-    base = solve(network, points_from_table(chunk.table("points"), network, settings))
-    time, outages = chunk.frame("hours").index, listed.outages(network)
-    study = base, time, outages, settings.outage_criteria(), listed.monitored(network)
+    table, time = chunk.table("points"), chunk.frame("hours").index
+    points, outages = points_from_table(table, network, settings), listed.outages(network)
+    monitored = listed.monitored(network)
+    study = time, outages, settings.outage_criteria(), monitored
     if not in_pairs:
-        yield from _parts(OutageAnalysis(*study), kept_whole(len(outages)))
+        yield from _parts(OutageAnalysis(solve(network, points), *study), kept_whole(len(outages)))
         return
-    firsts = listed.first_outages(network)
+    firsts, series = listed.first_outages(network), series_from_table(table)
     whole = kept_whole(len(firsts) * len(outages))
     for first in firsts:
-        for name, rows in _parts(OutageAnalysis(*study, first), whole):
+        base = solve(
+            network, readjusted(network, series, settings, points, first, outages, monitored)
+        )
+        for name, rows in _parts(OutageAnalysis(base, *study, first), whole):
             if name != "survey":
                 yield name, _following(first.name, rows)
 

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ from gridlab.errors import InputError
 from gridlab.grid.model import Grid
 from gridlab.pipeline.scan.controls import CONTROLS_FILE, has_controls
 from gridlab.pipeline.scan.outage_results import outage_files
+from gridlab.pipeline.scan.security import SECURITY_FILES
 from gridlab.pipeline.scan.solving import WORST_FILES
 from gridlab.pipeline.scan.tables import HOUR_COLUMNS, RESULT_FILES, target_columns
 from gridlab.pipeline.scan.target import FunctionTarget, Target
@@ -25,14 +27,16 @@ from gridlab.store.entries import Entry, Store
 from gridlab.store.results import check_destination
 from gridlab.store.year import grid_to_tables, series_to_table
 from gridlab.study.settings import ReportSettings
-from gridlab.year.operate import prepare
-from gridlab.year.voltage import settings_on
+from gridlab.year.assumptions import assumptions_of
+from gridlab.year.policy.runs import HOURS_A_DAY
+from gridlab.year.prepare import prepare
 
 if TYPE_CHECKING:  # workers import this module, and have no use for the readers
     from gridlab.study import LoadedStudy
 
 _USUAL_CHUNKS = 12  # a task costs tenths of a second whatever it does, so few and large
 _LEAST_HOURS_PER_CHUNK = 48
+_MOST_UNSECURED_CURES = 1000  # hours; nearly all may fail, and a cure costs as much as securing
 _MOST_BUS_HOURS_PER_CHUNK = 400_000  # this sets a worker's memory
 
 
@@ -49,7 +53,9 @@ class ScanPlan:
     budget: float | None  # None where every hour is evaluated
     worst_hours: int
     direction: Direction  # of the worst hours' PV curves
-    outages: Contingencies | None  # to solve in every hour
+    lists: Contingencies  # that hours are secured against
+    outages: Contingencies | None  # the same with any first outages, to solve in every hour
+    cure_every: int  # one hour in so many is given a cure
     report: ReportSettings
     seed: int
     out: Path
@@ -68,23 +74,26 @@ def check_study(study: "LoadedStudy") -> tuple[Grid, tuple[Target, ...]]:
     for target in targets:
         target.check(grid)
     settings.scan.stress().check(grid)
-    settings.scan.contingency_study().notes(grid)  # even without N-1, which an option can turn on
+    settings.scan.contingency_study().notes(grid)
     _check_columns_are_free(targets)
     return grid, targets
 
 
 def assumptions(study: "LoadedStudy", prepared: Grid, targets: Sequence[Target]) -> list[str]:
     """All that reading, preparing and operating the study assume."""
-    operation = settings_on(prepared, study.settings.operation)
-    stated = (*study.assumptions, *prepared.notes, *operation.assumptions())
+    operation = study.settings.operation
+    stated = (
+        *study.assumptions,
+        *prepared.notes,
+        *assumptions_of(prepared, study.series, operation),
+    )
     stated += tuple(note for target in targets for note in target.assumptions())
     if study.dynamics and study.settings.grid:  # the user's own, with what was mapped or ignored
         stated += study.dynamics.notes
     listed = study.settings.scan.contingency_study()
     stated += tuple(listed.notes(prepared))
-    if study.settings.scan.n_1:
-        criteria, monitored = operation.outage_criteria(), listed.monitored(prepared)
-        stated += tuple(criteria_assumptions(prepared, criteria, monitored))
+    criteria, monitored = operation.outage_criteria(), listed.monitored(prepared)
+    stated += tuple(criteria_assumptions(prepared, criteria, monitored))
     return list(dict.fromkeys(stated))
 
 
@@ -92,9 +101,11 @@ def plan_scan(study: "LoadedStudy", *, store: Path, out: Path, seed: int = 0) ->
     """Check the study and the results folder, and put the inputs in the store."""
     grid, targets = check_study(study)
     settings, hours = study.settings, len(study.series)
-    outages = settings.scan.contingency_study() if settings.scan.n_1 else None
+    listed = settings.scan.contingency_study()
+    outages = listed if settings.scan.n_1 else None
+    is_secured = settings.operation.security != "none" and not len(study.series.dispatched_units)
     optional = outage_files(outages) + [CONTROLS_FILE] * has_controls(grid)
-    check_destination(out, [*RESULT_FILES, *WORST_FILES, *optional, REPORT_FILE])
+    check_destination(out, [*RESULT_FILES, *SECURITY_FILES, *WORST_FILES, *optional, REPORT_FILE])
     opened = Store.open(store)
     size = hours_per_chunk(hours, len(grid.buses))
     chunks = [study.series[start : start + size] for start in range(0, hours, size)]
@@ -111,7 +122,9 @@ def plan_scan(study: "LoadedStudy", *, store: Path, out: Path, seed: int = 0) ->
         budget=budget if allowed_evaluations(hours, budget) < hours else None,
         worst_hours=settings.scan.worst_hours,
         direction=settings.scan.stress(),
+        lists=replace(listed, first=()),
         outages=outages,
+        cure_every=1 if is_secured else _stride(hours, _MOST_UNSECURED_CURES),
         report=settings.report,
         seed=seed,
         out=out.resolve(),
@@ -125,9 +138,15 @@ def plan_scan(study: "LoadedStudy", *, store: Path, out: Path, seed: int = 0) ->
 
 
 def hours_per_chunk(hours: int, buses: int) -> int:
-    """The same on every machine, so that machines can share a store."""
+    """Whole days, and the same on every machine, so that machines can share a store."""
     usual = max(_LEAST_HOURS_PER_CHUNK, math.ceil(hours / _USUAL_CHUNKS))
-    return max(1, min(usual, _MOST_BUS_HOURS_PER_CHUNK // buses))
+    days = min(math.ceil(usual / HOURS_A_DAY), _MOST_BUS_HOURS_PER_CHUNK // buses // HOURS_A_DAY)
+    return HOURS_A_DAY * max(1, days)
+
+
+def _stride(hours: int, most: int) -> int:
+    """The least that takes no more than `most` hours, and comes to every hour of the day."""
+    return next(n for n in count(math.ceil(hours / most)) if math.gcd(n, HOURS_A_DAY) == 1)
 
 
 def _check_columns_are_free(targets: tuple[Target, ...]) -> None:

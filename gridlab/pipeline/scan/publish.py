@@ -13,6 +13,7 @@ from gridlab.pipeline.scan import tables
 from gridlab.pipeline.scan.controls import CONTROLS_FILE, control_results, has_controls
 from gridlab.pipeline.scan.outage_results import outage_results, with_unsolved_outages
 from gridlab.pipeline.scan.plan import ScanPlan
+from gridlab.pipeline.scan.security import security_results
 from gridlab.pipeline.scan.solving import worst_times
 from gridlab.pipeline.scan.tables import TargetTables
 from gridlab.reduction.summary import target_metrics
@@ -34,7 +35,9 @@ _TOP_FEATURES = 10
 
 def publish_results(
     plan: ScanPlan,
+    schedules: Sequence[Entry],
     chunks: Sequence[Entry],
+    cured: Sequence[Entry],
     singles: Sequence[Entry],
     pairs: Sequence[Entry],
     explained: Sequence[Entry],
@@ -46,20 +49,22 @@ def publish_results(
         TargetTables(target, *map(Entry.frame, entries, _OUTCOME_TABLES))
         for target, entries in zip(plan.targets, by_target, strict=True)
     ]
-    hours = tables.hours_table(pd.concat([chunk.frame("hours") for chunk in chunks]), outcomes)
     grid, _ = grid_from_tables(plan.grid.tables())
     outage_tables, outage_summary = outage_results(grid, plan.outages, singles, pairs)
-    hours = with_unsolved_outages(hours, outage_tables.get("outage_hours.parquet"))
+    by_hour = outage_tables.get("outage_hours.parquet")
+    operated = pd.concat([chunk.frame("hours") for chunk in chunks])
+    operated, acted, security = security_results(grid, operated, schedules, chunks, cured, by_hour)
+    hours = with_unsolved_outages(tables.hours_table(operated, outcomes), by_hour)
     files: dict[str, Table | Parts] = {
         "hours.parquet": hours,
         "representatives.parquet": tables.representatives_table(hours, outcomes),
         "features.parquet": tables.features_table(outcomes),
-        "remedies.parquet": tables.remedies_table([chunk.frame("remedies") for chunk in chunks]),
+        **acted,
         "worst_hours.parquet": pa.concat_tables(e.table("worst_hours") for e in explained),
         "pv_curves.parquet": pa.concat_tables(e.table("pv_curves") for e in explained),
         **outage_tables,
     }
-    found = _summary(hours, outcomes, plan) | outage_summary
+    found = _summary(hours, outcomes, plan) | {"security": security} | outage_summary
     if has_controls(grid):
         files[CONTROLS_FILE], found["controls"] = control_results(grid, chunks)
     about = {
@@ -87,10 +92,9 @@ def _summary(hours: pd.DataFrame, outcomes: Sequence[TargetTables], plan: ScanPl
             "total": len(hours),
             "first": hours["time"].iloc[0].isoformat(),
             "last": hours["time"].iloc[-1].isoformat(),
-            **{s: int(statuses.get(s, 0)) for s in ("solved", "remedied", "infeasible")},
+            **{s: int(statuses.get(s, 0)) for s in ("solved", "infeasible")},
             "unsolved_as_scheduled": int(unsolved_as_scheduled(hours).sum()),
             "in_band": int(hours["in_band"].sum()),
-            "overloaded": int((hours["overload_mw"] > 0).sum()),
             "outside_band": hours_in_violation(hours, hours["in_band"].eq(False)),
             "over_rating": hours_in_violation(hours, hours["max_loading_percent"] > 100),
         },

@@ -1,4 +1,4 @@
-"""The stages of a scan that solve power flows."""
+"""The stages of a scan that measure its targets, and explain the worst hours."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -8,68 +8,18 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from gridlab.errors import InputError, RunError
+from gridlab.errors import InputError
 from gridlab.grid.outages import Outage
-from gridlab.pipeline.scan.controls import stepping_table
 from gridlab.pipeline.scan.target import Target
 from gridlab.pipeline.work import stage
 from gridlab.reduction.summary import worst_hours
 from gridlab.source import source_digest
 from gridlab.steady.diagnosis import Diagnosis, diagnose
 from gridlab.steady.direction import Direction
-from gridlab.steady.features import candidate_features
 from gridlab.steady.power_flow import solve
-from gridlab.steady.solution import Solution
 from gridlab.store.entries import Entry, key_of
 from gridlab.store.files import Tables
-from gridlab.store.year import (
-    features_to_tables,
-    grid_from_tables,
-    points_from_table,
-    points_to_table,
-    series_from_table,
-)
-from gridlab.year.operate import Operation, operate
-
-
-@stage
-def operate_hours(grid: Entry, series: Entry) -> Tables:
-    """Dispatch, remedy and solve. Features are kept for the solved hours."""
-    network, settings = grid_from_tables(grid.tables())
-    hours = series_from_table(series.table("series"))
-    operation = operate(network, hours, settings)
-    solution = solve(network, operation.points)
-    return {
-        "points": points_to_table(hours, operation.points),
-        "hours": operated_hours(hours.time, operation, solution),
-        "remedies": operation.remedies,
-        "stepping": stepping_table(operation),
-        **features_to_tables(candidate_features(solution).set_axis(hours.time)[solution.solved]),
-    }
-
-
-def operated_hours(
-    time: pd.DatetimeIndex, operation: Operation, solution: Solution
-) -> pd.DataFrame:
-    """How each hour was run, and its voltages; nulls where it has no solution."""
-    solved, real = solution.solved, ~solution.grid.star_points()
-    vm_pu, number = solution.vm_pu[:, real], solution.grid.buses.number[real]
-    if (unlike := solved != (operation.status != "infeasible")).any():
-        raise RunError(f"Dispatch and power flow disagree on whether {time[unlike][0]} solves.")
-    hours = pd.DataFrame(
-        {
-            "status": operation.status,
-            "reason": operation.reason,
-            "losses_mw": solution.losses_mw,
-            "vm_min_pu": vm_pu.min(axis=1),
-            "vm_min_bus": pd.arrays.IntegerArray(number[vm_pu.argmin(axis=1)], ~solved),
-            "vm_max_pu": vm_pu.max(axis=1),
-            "vm_max_bus": pd.arrays.IntegerArray(number[vm_pu.argmax(axis=1)], ~solved),
-        },
-        index=time,
-    )
-    return hours.join(operation.hourly.set_axis(time))
-
+from gridlab.store.year import grid_from_tables, points_from_table
 
 _STAGE = "label_hours"
 

@@ -10,14 +10,14 @@ from gridlab.pipeline.scan.target import Target
 from gridlab.reduction.summary import representative_weights
 from gridlab.report.criterion import ESTIMATED_INSECURE
 
-RESULT_FILES = ("hours.parquet", "representatives.parquet", "features.parquet", "remedies.parquet")
+RESULT_FILES = ("hours.parquet", "representatives.parquet", "features.parquet")
 # The columns of the table of hours that no target may take.
 HOUR_COLUMNS = (
     *("time", "status", "reason", "losses_mw", "load_mw", "renewable_mw", "curtailed_mw"),
     *("vm_min_pu", "vm_min_bus", "vm_max_pu", "vm_max_bus", "in_band"),
-    *("committed_units", "reserve_mw", "local_shortfall_mw", "slack_mw", "beyond_limits_mw"),
-    *("overload_mw", "overloaded_branches", "max_loading_percent", "branches_over_rating"),
-    *("remedied_vm_min_pu", "remedied_vm_max_pu"),
+    *("committed_units", "reserve_mw", "reserve_short_mw", "slack_mw", "beyond_limits_mw"),
+    *("max_loading_percent", "branches_over_rating", "cost", "securing_cost"),
+    *("secure", "failed_criteria", "cause", "cure", "obstacle"),
 )
 
 
@@ -89,9 +89,3 @@ def features_table(outcomes: Sequence[TargetTables]) -> pd.DataFrame:
         o.ranking.assign(target=o.target.name, rank=np.arange(len(o.ranking)) + 1) for o in outcomes
     ]
     return pd.concat(parts, ignore_index=True)[["target", "rank", "feature", "weight", "selected"]]
-
-
-def remedies_table(chunks: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """The columns have the same types in a year that needed no remedy."""
-    texts = dict.fromkeys(chunks[0].select_dtypes(object), "string")
-    return pd.concat([chunk.astype(texts) for chunk in chunks], ignore_index=True)

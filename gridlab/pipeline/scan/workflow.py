@@ -2,16 +2,20 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from functools import cached_property
+from itertools import zip_longest
 from typing import Any
 
-from gridlab.pipeline.scan import outages, reducing, solving
+from gridlab.pipeline.scan import operating, outages, reducing, solving
 from gridlab.pipeline.scan.plan import ScanPlan
 from gridlab.pipeline.scan.publish import publish_results
 from gridlab.pipeline.scan.target import Target
+from gridlab.pipeline.scan.targets.load_margin import LoadMargin
+from gridlab.pipeline.scan.targets.n1_load_margin import N1LoadMargin
 from gridlab.pipeline.work import Workers
 from gridlab.store.entries import Entry
 from gridlab.store.results import Results
+from gridlab.year.cure import MarginCriterion
 
 Chunks = list[Entry]
 ByTarget = dict[Target, Entry]
@@ -32,9 +36,10 @@ def scan(plan: ScanPlan, work: Workers) -> Results:
     estimates = steps.estimate(chunks, labels, rankings)
     members = steps.cluster(chunks, estimates, rankings)
     explained = steps.explain_worst(chunks, labels, estimates)
+    cured = steps.cure(chunks, singles, labels)
 
     outcomes = [(labels[t], rankings[t], estimates[t], members[t]) for t in plan.targets]
-    found = chunks, singles, pairs, explained, outcomes
+    found = steps.schedules, chunks, cured, singles, pairs, explained, outcomes
     results = work.call(publish_results, plan, *found, work.record())
     work.show_results(results)
     return results
@@ -51,10 +56,43 @@ class Steps:
         labels_follow_m = plan.reduction.method == "paper" and plan.budget is not None
         self._labelling = plan.reduction if labels_follow_m else self._without_m
 
+    @cached_property
+    def schedules(self) -> Chunks:
+        plan, work = self._plan, self._work
+        pending = work.submit(operating.schedule_hours, plan.grid, plan.series, plan.lists)
+        return work.gather("Schedule the units", [pending])
+
     def operate(self) -> Chunks:
         plan, work = self._plan, self._work
-        pending = [work.submit(solving.operate_hours, plan.grid, series) for series in plan.series]
-        return work.gather("Dispatch and power flow", pending)
+        pending = [
+            work.submit(operating.operate_hours, plan.grid, series, schedule, plan.lists)
+            for series, schedule in zip(plan.series, self.schedules, strict=True)
+        ]
+        return work.gather("Solve and secure every hour", pending)
+
+    def cure(self, chunks: Chunks, singles: Chunks, labels: ByTarget) -> list[Entry]:
+        """For the chunks in which some hour fails a criterion."""
+        plan, work = self._plan, self._work
+        margins = [target for target in plan.targets if isinstance(target, LoadMargin)]
+        least = plan.report.margin_criterion_percent / 100
+        criterion = MarginCriterion(
+            least=least,
+            direction=plan.direction,
+            after_outages=any(isinstance(target, N1LoadMargin) for target in margins),
+        )
+        values, pending = [labels[target].frame("labels") for target in margins], []
+        for chunk, schedule, outaged in zip_longest(chunks, self.schedules, singles):
+            if failing := operating.failing_hours(chunk, outaged, values, least, plan.cure_every):
+                job = (
+                    plan.grid,
+                    chunk,
+                    schedule,
+                    plan.lists,
+                    failing,
+                    criterion if margins else None,
+                )
+                pending.append(work.submit(operating.cure_hours, *job))
+        return work.gather("Seek a cure for the hours that fail", pending) if pending else []
 
     def ask_first(self, chunks: Chunks) -> ByTarget:
         plan = self._plan
@@ -128,7 +166,7 @@ class Steps:
         grid, listed, work = self._plan.grid, self._plan.outages, self._work
         if listed is None:
             return [], []
-        alone = replace(listed, first=())
+        alone = self._plan.lists
         pending = [work.submit(outages.solve_outages, grid, chunk, alone) for chunk in chunks]
         singles = work.gather("Solve every outage in every hour", pending)
         if not listed.first:

@@ -65,7 +65,6 @@ def scan_chapter(summary: Summary, read: Read) -> Chapter:
         ],
         findings=[
             *worst.estimates_note(years),
-            *worst.unsolved_hours(hours, read("remedies.parquet")),
             *worst.worst_hours(years, leading, traced),
             *weak.weak_places(years, buses, ranked_outages(summary, read)),
             *weak.overloaded_branches(hours),

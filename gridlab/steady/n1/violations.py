@@ -61,7 +61,7 @@ class Monitor:
     ) -> None:
         branches, buses = len(grid.branches), len(grid.buses)
         self._criteria, self._monitored = criteria, monitored
-        self._rating_mva = np.where(monitored.branches, _post_outage_rating_mva(grid), np.inf)
+        self._rating_mva = np.where(monitored.branches, post_outage_rating_mva(grid), np.inf)
         self._kind = np.r_[np.zeros(branches, int), np.tile(1 + np.arange(BUS_CHECKS), buses)]
         self._element = np.r_[:branches, branches + np.repeat(np.arange(buses), BUS_CHECKS)]
         steps, lost = Steps.of(grid), members(outages, "branches", branches)
@@ -163,7 +163,7 @@ def _admittance_rows(branches: Branches) -> Floats:
     return plain(branches.admittances().reshape(len(branches), 4), np.complex128).view(np.float64)
 
 
-def _post_outage_rating_mva(grid: Grid) -> Floats:
+def post_outage_rating_mva(grid: Grid) -> Floats:
     """The emergency rating, or the normal one where there is none."""
     emergency = grid.branches.emergency_rating_mva
     return np.where(np.isnan(emergency), grid.branches.rating_mva, emergency)
@@ -173,7 +173,7 @@ def criteria_assumptions(grid: Grid, criteria: Criteria, monitored: Monitoring) 
     """What counts as a violation after an outage, for the summary."""
     branches = grid.branches
     watched = branches.in_service & monitored.branches
-    none = watched & np.isinf(_post_outage_rating_mva(grid))
+    none = watched & np.isinf(post_outage_rating_mva(grid))
     normal = watched & np.isnan(branches.emergency_rating_mva) & ~none
     stated = [monitored.vm_min_pu, monitored.vm_max_pu, monitored.drop_pu, monitored.rise_pu]
     own = np.isfinite(stated).any(axis=0).sum()

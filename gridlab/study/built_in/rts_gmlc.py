@@ -22,8 +22,8 @@ URL = (
 SHA256 = dict(map(str.split, (DATA / "rts_gmlc.sha256").read_text("utf-8").splitlines()))
 POINTERS = "SourceData/timeseries_pointers.csv"
 ASSUMPTIONS = (
-    "RTS-GMLC (DOE/NREL/ALLIANCE) is run on its day-ahead series. The CSP plant can produce each "
-    "hour's solar inflow, up to its capacity.",
+    "RTS-GMLC (DOE/NREL/ALLIANCE) is run on its day-ahead series. Hydro's series is its output, and "
+    "the CSP plant's is the inflow to its heat store.",
 )
 
 # Where a unit has a "PMin MW" series, it is the same as its "PMax MW": the unit must be taken.
@@ -46,11 +46,13 @@ def read_year(folder: Path, grid: Grid) -> tuple[Series, tuple[str, ...], list[P
 
     load, available = (_side_by_side(tables[role]) for role in ("load", "available"))
     # The inflow is heat, and at noon there is more of it than the turbine can use.
-    csp = grid.units.kind == UnitKind.CSP
+    csp, inflow = grid.units.kind == UnitKind.CSP, available.mw.copy()
     for name, capacity_mw in zip(grid.units.name[csp], grid.units.p_max_mw[csp], strict=True):
         if name in available.mw:
             available.mw[name] = available.mw[name].clip(upper=capacity_mw)
     series, notes = match_series(grid, load=load, available=available)
+    stored = csp[series.available_units]
+    series.available_mw[:, stored] = inflow[grid.units.name[series.available_units[stored]]]
     return series, (*ASSUMPTIONS, *notes), files
 
 

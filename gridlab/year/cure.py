@@ -1,0 +1,75 @@
+"""Whether the existing plant could meet the criteria in an hour that fails them.
+
+This is securing again, with the hour on its own: minimum times and ramps do not bind, the user's
+dispatch may change, and the load margin is a criterion too. The hour itself is left as it is.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from gridlab.grid.model import Flags, Grid
+from gridlab.grid.points import OperatingPoints
+from gridlab.steady.direction import Direction
+from gridlab.steady.n1.listing import Contingencies
+from gridlab.steady.power_flow import solve
+from gridlab.steady.solution import Solution
+from gridlab.year.actions import action_table
+from gridlab.year.figures import verdicts
+from gridlab.year.fleet import hourly_offers
+from gridlab.year.hours import Hours, settle_given
+from gridlab.year.operate import lack_of_supply, system_of
+from gridlab.year.securing.breaches import Breaches
+from gridlab.year.securing.chase import Chase
+from gridlab.year.securing.orders import Watch
+from gridlab.year.series import Series
+from gridlab.year.settings import OperationSettings
+
+
+@dataclass(frozen=True, kw_only=True)
+class MarginCriterion:
+    least: float
+    direction: Direction
+    after_outages: bool  # too
+
+
+def find_cures(
+    grid: Grid,
+    series: Series,
+    settings: OperationSettings,
+    lists: Contingencies,
+    watch: Watch,
+    points: OperatingPoints,
+    suspects: Flags,
+    margin: MarginCriterion | None,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each hour's `cure` and what stands in its way, and the actions of the cures that are found.
+
+    `suspects` are, by hour, outages that are known to matter, on the watch list or not.
+    """
+    among = np.union1d(watch.watched, np.flatnonzero(suspects.any(axis=0))).astype(np.int64)
+    system = system_of(grid, series, settings, lists, among.tolist())
+    free = replace(series, dispatched_units=among[:0], dispatch_mw=series.dispatch_mw[:, :0])
+    hours = Hours.solved_at(grid, hourly_offers(grid, free, settings, points.load_mw), points)
+    obstacle = lack_of_supply(grid, hours, given=False)
+    rows = np.flatnonzero(obstacle == "")
+    hours, lost = hours[rows], np.flatnonzero(~hours.solved[rows])
+    hours[lost] = settle_given(grid, hours[lost])
+
+    def margins(solution: Solution, cases: Flags) -> Breaches:
+        assert margin
+        cases = cases & margin.after_outages
+        return system.judge.margins(solution, cases, margin.direction, margin.least)
+
+    orders = watch.orders(among.tolist(), len(hours))
+    orders = replace(orders, usual=orders.usual | suspects[rows][:, among], all_or_nothing=True)
+    chase = Chase(system, hours, replace(orders, further=margins if margin else None))
+    obstacle[rows] = verdicts(system.judge, chase.breaches, len(rows))["cause"].fillna("")
+
+    cured = obstacle[rows] == ""
+    before, after = (solve(grid, some.points[cured]) for some in (hours, chase.hours))
+    moved = chase.relief.moved[cured]
+    actions = action_table(series.time[rows][cured], before, after, chase.hours[cured], moved)
+    found = {"cure": np.where(obstacle == "", "operation", "investment"), "obstacle": obstacle}
+    return pd.DataFrame(found, series.time, dtype="string").replace("", pd.NA), actions

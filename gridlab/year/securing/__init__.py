@@ -1,0 +1,1 @@
+"""The actions that an operator takes to meet the operating criteria."""

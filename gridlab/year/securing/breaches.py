@@ -1,0 +1,229 @@
+"""The operating criteria, and where some hours fail them. Every figure is from an AC solution."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from gridlab.grid.model import BASE_MVA, Flags, Floats, Grid, Integers, Table
+from gridlab.grid.outages import Outage
+from gridlab.steady.direction import Direction
+from gridlab.steady.margin import load_margin
+from gridlab.steady.n1.analysis import LEAST_SHORTFALL_MW
+from gridlab.steady.n1.listing import Monitoring, applies, batch_size
+from gridlab.steady.n1.violations import POINTS, Monitor
+from gridlab.steady.power_flow import OutageSolver
+from gridlab.steady.solution import Solution, Stepping, loading_percent
+from gridlab.year.hours import Hours, beyond
+from gridlab.year.islands import islands_of
+from gridlab.year.reserve import uncovered_mw
+from gridlab.year.securing.orders import INTACT_CASE
+from gridlab.year.settings import OperationSettings
+
+AIM = 0.99  # of a rating, for an action on its overload
+LOSSES_JUDGED = 4  # of an island's largest, for its reserve
+
+
+class Kind(IntEnum):
+    """The first five are in the order of the monitor's."""
+
+    OVERLOAD = 0
+    LOW_VOLTAGE = 1
+    HIGH_VOLTAGE = 2
+    VOLTAGE_DROP = 3
+    VOLTAGE_RISE = 4
+    RESERVE = 5
+    CAPACITY = 6  # for the load and the losses
+    MARGIN = 7
+    NO_SOLUTION = 8
+
+
+_POINTS = np.r_[POINTS, 1.0, 1.0, -1000.0, 1e6]
+
+
+class Subject(NamedTuple):
+    """What is chased in an hour. An element's violations after all outages are one."""
+
+    intact: bool
+    kind: int
+    element: int  # or below zero the outage, where there is no element
+
+
+class Breach(NamedTuple):
+    """A row of `Breaches`."""
+
+    hour: int
+    case: int
+    kind: int
+    element: int
+    value: float
+    limit: float
+    bus: int
+    mvar: float
+
+    @property
+    def subject(self) -> Subject:
+        element = self.element if self.element >= 0 else -2 - self.case
+        return Subject(self.case == INTACT_CASE, self.kind, element)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Breaches(Table):
+    """A row for each criterion that an element fails, in the intact grid or after an outage."""
+
+    hour: Integers
+    case: Integers  # the outage, or INTACT_CASE
+    kind: Integers
+    element: Integers  # a branch, a bus, a unit or an island, by kind; −1 for the outage itself
+    value: Floats  # per cent, p.u., MW or λ
+    limit: Floats
+    bus: Integers  # of an overload: the end with the higher flow
+    mvar: Floats  # into the branch there
+
+    @classmethod
+    def of(cls, *columns: Any) -> Self:
+        """From the first three columns, or more. A number stands for a whole column."""
+        whole = np.broadcast_arrays(*columns, *(-1, 1.0, 0.0, -1, 0.0)[len(columns) - 3 :])
+        return cls.of_columns(**dict(zip(cls.__dataclass_fields__, whole, strict=True)))
+
+    def points(self) -> Floats:
+        """Of severity, as outages are ranked by."""
+        return _POINTS[self.kind] * (self.value - self.limit)
+
+    def worst_first(self) -> Iterator[tuple[Breach, float]]:
+        """In each hour, with their points."""
+        points = self.points()
+        order = np.lexsort((self.case, self.element, -np.round(points, 6), self.hour))
+        rows = zip(*(column[order].tolist() for column in vars(self).values()), strict=True)
+        return zip(map(Breach._make, rows), points[order].tolist(), strict=True)
+
+    def at(self, rows: Integers) -> Self:
+        """With the hours counted in the table that these rows were taken from."""
+        return replace(self, hour=rows[self.hour])
+
+
+class Judge:
+    def __init__(
+        self,
+        grid: Grid,
+        settings: OperationSettings,
+        outages: Sequence[Outage],
+        monitored: Monitoring,
+    ) -> None:
+        self.grid, self.settings, self.outages = grid, settings, outages
+        self.islands, self._branches = islands_of(grid), len(grid.branches)
+        self._monitor = Monitor(grid, outages, settings.outage_criteria(), monitored)
+
+    def intact(self, hours: Hours, solution: Solution) -> Breaches:
+        grid, low, high = self.grid, self.settings.vm_min_pu, self.settings.vm_max_pu
+        found = [Breaches.of(np.flatnonzero(~hours.solved), INTACT_CASE, Kind.NO_SOLUTION)]
+
+        def note(where: Flags, kind: Kind, value: Floats, limit: float, of: Any = None) -> None:
+            hour, at = np.nonzero(where & hours.solved[:, None])
+            element = at if of is None else of[hour, at]
+            found.append(Breaches.of(hour, INTACT_CASE, kind, element, value[hour, at], limit))
+
+        loading = loading_percent(solution.branch_flows_mva(), grid.branches.rating_mva)
+        note(loading > 100, Kind.OVERLOAD, loading, 100.0)
+        outside_pu = beyond(solution.vm_pu, low, high) * ~grid.star_points()
+        note(outside_pu < 0, Kind.LOW_VOLTAGE, solution.vm_pu, low)
+        note(outside_pu > 0, Kind.HIGH_VOLTAGE, solution.vm_pu, high)
+        short_mw = np.transpose([hours.shortfall_mw(*one) for one in enumerate(self.islands)])
+        note(short_mw > hours.tolerance_mw[:, None], Kind.CAPACITY, short_mw, 0.0)
+        p_mw, online = solution.unit_p_mw(), hours.points.unit_online
+        for island in self.islands:
+            short_mw = uncovered_mw(hours.offers.capacity_mw, online & island.units, p_mw)
+            unit = np.argsort(-short_mw, axis=1, kind="stable")[:, :LOSSES_JUDGED]
+            short_mw = np.take_along_axis(short_mw, unit, axis=1)
+            note(short_mw > 1e-3, Kind.RESERVE, short_mw, 0.0, unit)
+        breaches = Breaches.concatenate(found)
+        return self._with_ends(breaches, solution, breaches.hour)
+
+    def after_outages(self, base: Solution, cases: Flags, within: float = 0.0) -> Breaches:
+        """Of these hours and outages. Also those that come `within` so many points of a limit."""
+        standing = self._monitor.standing(base)
+        existing = self._monitor.existing(standing)
+        existing = existing[existing.kind > Kind.OVERLOAD]  # of a list's own, tighter band
+        found = [self._monitored(existing.case, INTACT_CASE, existing)]
+        if within:
+            sign = np.sign(standing.alarm - standing.value)
+            pu = np.where(np.arange(sign.shape[1]) < self._branches, 1.0, 1 / POINTS[-1])
+            room = np.abs(standing.alarm - standing.value)
+            room = np.maximum(room - within * pu, np.minimum(room, within / 4 * pu))
+            standing = replace(standing, alarm=standing.value + sign * room)
+        for hour, outage, after, final in self._solved(base, cases):
+            _, broken = self._monitor.after(standing, hour, outage, after)
+            rows = self._monitored(hour[broken.case], outage[broken.case], broken)
+            found.append(self._with_ends(rows, after, broken.case))
+            stopped = (after.stepping == np.int8(Stepping.STOPPED)).any(axis=1)
+            at = stopped | (~after.solved & final)
+            found.append(Breaches.of(hour[at], outage[at], Kind.NO_SOLUTION))
+            at = (short_mw := after.shortfall_mw) >= LEAST_SHORTFALL_MW
+            found.append(Breaches.of(hour[at], outage[at], Kind.RESERVE, -1, short_mw[at]))
+        return Breaches.concatenate(found)
+
+    def margins(self, base: Solution, cases: Flags, direction: Direction, least: float) -> Breaches:
+        """Load margins under the `least`, of the intact hours and after these outages."""
+        solved = [(np.arange(len(base)), np.full(len(base), INTACT_CASE), base, True)]
+        found = []
+        for hour, outage, solution, _ in (*solved, *self._solved(base, cases)):
+            margins = load_margin(solution, direction, enough=least)
+            at, weakest = margins.value < least, np.maximum(margins.weak_buses[:, 0], 0)
+            row = hour[at], outage[at], Kind.MARGIN, weakest[at], margins.value[at], least
+            found.append(Breaches.of(*row))
+        return Breaches.concatenate(found)
+
+    def _solved(
+        self, base: Solution, cases: Flags
+    ) -> Iterator[tuple[Integers, Integers, Solution, bool]]:
+        hour, outage = np.nonzero(cases & applies(base, self.outages))
+        if not len(hour):
+            return
+        solver, size = OutageSolver(base, self.outages), batch_size(len(self.grid.buses))
+        for first in range(0, len(hour), size):
+            at = slice(first, first + size)
+            yield hour[at], outage[at], solver.solve(hour[at], outage[at]), True
+
+    def _monitored(self, hour: Integers, case: Any, rows: Any) -> Breaches:
+        element = rows.element - self._branches * (rows.kind != Kind.OVERLOAD)
+        return Breaches.of(hour, case, rows.kind, element, rows.value, rows.limit)
+
+    def _with_ends(self, breaches: Breaches, solution: Solution, cases: Integers) -> Breaches:
+        at = np.flatnonzero(breaches.kind == Kind.OVERLOAD)
+        branches = self.grid.branches[breaches.element[at]]
+        ends, rows = np.stack([branches.from_bus, branches.to_bus], axis=1), np.arange(len(at))
+        voltage_pu = solution.voltage_pu[cases[at, None], ends]
+        mva = BASE_MVA * voltage_pu * (branches.admittances() * voltage_pu[:, None]).sum(2).conj()
+        higher = np.abs(mva).argmax(axis=1)
+        breaches.bus[at], breaches.mvar[at] = ends[rows, higher], mva[rows, higher].imag
+        return breaches
+
+    def causes(self, breaches: Breaches) -> list[str]:
+        """Each as a sentence."""
+        grid, texts = self.grid, []
+        for _, case, kind, element, value, *_ in zip(*vars(breaches).values(), strict=True):
+            bus = f"bus {grid.buses.number[element]}" if kind in _AT_A_BUS else ""
+            if kind == Kind.OVERLOAD:
+                text = f"{grid.branches.name[element]} is at {value:.1f}% of its rating"
+            elif kind == Kind.RESERVE:
+                lost = f" for the loss of {grid.units.name[element]}" * bool(element >= 0)
+                text = f"reserve is {value:,.1f} MW short{lost}"
+            elif kind == Kind.CAPACITY:
+                text = f"output is {value:,.1f} MW short of load and losses"
+            else:
+                text = _AT_A_BUS.get(kind, "there is no solution").format(bus=bus, value=value)
+            texts.append(
+                text + (f" after the loss of {self.outages[case].name}" if case >= 0 else "")
+            )
+        return texts
+
+
+_AT_A_BUS = {
+    Kind.LOW_VOLTAGE: "{bus} is at {value:.3f} p.u.",
+    Kind.HIGH_VOLTAGE: "{bus} is at {value:.3f} p.u.",
+    Kind.VOLTAGE_DROP: "{bus} falls too far, to {value:.3f} p.u.,",
+    Kind.VOLTAGE_RISE: "{bus} rises too far, to {value:.3f} p.u.,",
+    Kind.MARGIN: "the load margin is {value:.1%}, with {bus} weakest",
+}

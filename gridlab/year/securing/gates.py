@@ -1,0 +1,74 @@
+"""Flow gates: the MW on a branch after an outage, as a linear function of the units' outputs."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from gridlab.grid.islands import island_of_bus
+from gridlab.grid.model import Flags, Floats, Grid, Integers
+from gridlab.grid.outages import INTACT, Outage
+from gridlab.year.linear import LinearNetwork
+
+
+class Gates:
+    """They are numbered as they are first asked for. `flows_mw` are an hour's intact flows."""
+
+    def __init__(self, grid: Grid, network: LinearNetwork, outages: Sequence[Outage]) -> None:
+        self._grid, self._network, self._outages = grid, network, (*outages, INTACT)
+        self._weight_mw, self._island = grid.slack_weight_mw(), island_of_bus(grid)
+        self.number, self._outage_factors = cache(self._added), cache(self._factors_of)
+        self.pairs: list[tuple[int, int]] = []  # the case and the branch
+        terms, units = 1 + max(len(outage.branches) for outage in self._outages), len(grid.units)
+        self._tables = [
+            np.zeros((64, width), dtype=dtype)
+            for width, dtype in ((terms, int), (terms, float), *[(units, float)] * 3)
+        ]
+
+    def linearised(
+        self, gates: Integers, flows_mw: Floats, online: Flags, p_mw: Floats
+    ) -> tuple[Floats, Floats]:
+        """Each gate's MW, and its change for each MW from each unit."""
+        branches, weights, factors, lost, sharing = (table[gates] for table in self._tables)
+        mw = (flows_mw[branches] * weights).sum(axis=1)
+        if len(at := np.flatnonzero(lost.any(axis=1))):
+            share = sharing[at] * (self._weight_mw * online)
+            picked_up = (factors[at] * share).sum(axis=1) / np.maximum(share.sum(axis=1), 1e-9)
+            moved = lost[at] * (picked_up[:, None] - factors[at])
+            mw[at] += (moved * p_mw).sum(axis=1)
+            factors[at] += moved
+        return mw, factors
+
+    def after(self, case: int, flows_mw: Floats, online: Flags, p_mw: Floats) -> Floats:
+        """Every branch's MW after an outage."""
+        outage, network = self._outages[case], self._network
+        if lost := list(outage.units):
+            share = self._weight_mw * online * self._sharing(lost)
+            change_mw = p_mw[lost].sum() * share / max(share.sum(), 1e-9)
+            change_mw[lost] = -p_mw[lost]
+            flows_mw = flows_mw + network.added_mw(network.at_buses(change_mw))
+        return flows_mw + flows_mw[list(outage.branches)] @ self._outage_factors(case)
+
+    def _factors_of(self, case: int) -> Floats:
+        return self._network.outage_factors(np.array(self._outages[case].branches, dtype=np.int64))
+
+    def _sharing(self, lost: list[int]) -> Flags:
+        island = self._island[self._grid.units.bus]
+        sharing = np.isin(island, island[lost])
+        sharing[lost] = False
+        return sharing
+
+    def _added(self, case: int, branch: int) -> int:
+        outage, gate = self._outages[case], len(self.pairs)
+        if gate == len(self._tables[0]):
+            self._tables = [np.vstack([table, 0 * table]) for table in self._tables]
+        branches, weights, factors, lost, sharing = (table[gate] for table in self._tables)
+        terms = slice(1 + len(outage.branches))
+        branches[terms] = branch, *outage.branches
+        weights[terms] = 1.0, *self._outage_factors(case)[:, branch]
+        factors[:] = self._network.unit_factors(
+            np.bincount(branches, weights, len(self._grid.branches))
+        )
+        lost[list(outage.units)], sharing[:] = 1.0, self._sharing(list(outage.units))
+        self.pairs.append((case, branch))
+        return gate

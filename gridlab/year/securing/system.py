@@ -1,0 +1,55 @@
+"""What all the hours of a grid share while they are secured."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gridlab.grid.model import BASE_MVA, Flags, Floats, Grid
+from gridlab.grid.outages import INTACT, Outage
+from gridlab.steady.n1.listing import Monitoring
+from gridlab.steady.n1.violations import post_outage_rating_mva
+from gridlab.year.costs import MeritOrder
+from gridlab.year.fleet import supports_voltage
+from gridlab.year.linear import LinearNetwork
+from gridlab.year.securing.breaches import Judge
+from gridlab.year.securing.gates import Gates
+from gridlab.year.securing.orders import INTACT_CASE
+from gridlab.year.settings import OperationSettings
+
+DROOP_PU = 0.1  # of its voltage, for which a unit counts as giving its whole reactive range
+
+
+class System:
+    """Without `by_cost`, all dispatchable units have one price, so the fewest MW are moved."""
+
+    def __init__(
+        self,
+        grid: Grid,
+        settings: OperationSettings,
+        outages: Sequence[Outage],
+        monitored: Monitoring,
+        *,
+        by_cost: bool,
+    ) -> None:
+        self.grid, self.settings, self.outages = grid, settings, outages
+        self.network, self.merit = LinearNetwork(grid), MeritOrder.of(grid, costs=by_cost)
+        self.judge = Judge(grid, settings, outages, monitored)
+        self.gates = Gates(grid, self.network, outages)
+        self._after_mva = np.where(monitored.branches, post_outage_rating_mva(grid), np.inf)
+        units = grid.units
+        limits_mvar = np.clip(units.q_limits_mvar(units.p_min_mw[None]), -1e4, 1e4)[:, 0]
+        self.reach_mvar = limits_mvar * supports_voltage(units)  # down and up, by unit
+
+    def stiffness_pu(self, online: Flags, outage: Outage) -> Floats:
+        """By bus: the Mvar that its regulators add as its voltage falls."""
+        grid, range_mvar = self.grid, (self.reach_mvar[1] - self.reach_mvar[0]) * online
+        range_mvar[list(outage.units)] = 0.0
+        at_buses = np.bincount(grid.units.regulated_bus, range_mvar, len(grid.buses))
+        at_buses[grid.compensators.regulated_bus] += BASE_MVA
+        return at_buses / BASE_MVA / DROOP_PU
+
+    def outage(self, case: int) -> Outage:
+        return INTACT if case == INTACT_CASE else self.outages[case]
+
+    def rating_mva(self, case: int) -> Floats:
+        return self.grid.branches.rating_mva if case == INTACT_CASE else self._after_mva
