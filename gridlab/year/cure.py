@@ -69,7 +69,7 @@ def find_cures(
 
     cured = obstacle[rows] == ""
     before, after = (solve(grid, some.points[cured]) for some in (hours, chase.hours))
-    moved = chase.relief.moved[cured]
+    moved = chase.operator.relief.moved[cured]
     actions = action_table(series.time[rows][cured], before, after, chase.hours[cured], moved)
     found = {"cure": np.where(obstacle == "", "operation", "investment"), "obstacle": obstacle}
     return pd.DataFrame(found, series.time, dtype="string").replace("", pd.NA), actions

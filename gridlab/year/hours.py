@@ -95,14 +95,26 @@ def solve_hours(grid: Grid, hours: Hours) -> Hours:
         return hours
     stepping, held = hours.stepping, hours.held
     if (np.r_[grid.taps.acts, grid.switched_shunts.acts] & ~held).any():
-        adjusted = solve(grid, hours.points, adjust=True)
-        hours = hours.changed(step=np.where(held, hours.points.step, adjusted.problem.step))
-        stepping = adjusted.stepping
+        step, stepping = adjusted_steps(grid, hours.points)
+        hours = hours.changed(step=np.where(held, hours.points.step, step))
     solution = solve(grid, hours.points)
     stepping = np.where(held, solution.stepping, stepping)
     slack_mw, collapsed = solution.island_slack_mw, _collapsed(solution, stepping)
     solution.voltage_pu[collapsed] = slack_mw[collapsed] = np.nan
     return replace(hours, voltage_pu=solution.voltage_pu, slack_mw=slack_mw, stepping=stepping)
+
+
+def adjusted_steps(grid: Grid, points: OperatingPoints) -> tuple[Integers, NDArray[np.int8]]:
+    """A light hour may have no solution until capacitors are off and reactors on."""
+    solution = solve(grid, points, adjust=True)
+    step, stepping = solution.problem.step.copy(), solution.stepping.copy()
+    switches = np.r_[np.zeros(len(grid.taps), bool), grid.switched_shunts.acts]
+    if switches.any() and len(rows := np.flatnonzero(~solution.solved)):
+        lowest = replace(points[rows], step=np.where(switches, 0, points.step[rows]))
+        again = solve(grid, lowest, adjust=True)
+        step[rows[again.solved]] = again.problem.step[again.solved]
+        stepping[rows[again.solved]] = again.stepping[again.solved]
+    return step, stepping
 
 
 def _collapsed(solution: Solution, stepping: NDArray[np.int8]) -> Flags:

@@ -1,17 +1,16 @@
-"""Linear models of the network. They only steer an operator's actions: the AC solver judges."""
+"""The DC model of the network. It only steers an operator's actions: the AC solver judges."""
 
-from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import SuperLU, splu
+from scipy.sparse.linalg import splu
 
 from gridlab.grid.islands import island_of_bus
 from gridlab.grid.model import BASE_MVA, Floats, Grid, Integers
 
 
 class LinearNetwork:
-    """MW follow the DC power flow, and voltages the reactances. Tables have a row per hour."""
+    """Tables have a row per hour."""
 
     def __init__(self, grid: Grid) -> None:
         branches, self._grid, self._island = grid.branches, grid, island_of_bus(grid)
@@ -22,15 +21,17 @@ class LinearNetwork:
         each_bus = sparse.eye_array(len(grid.buses), format="csr")
         self._incidence = each_bus[branches.from_bus] - each_bus[branches.to_bus]
         self._halves, self._unit_bus = abs(self._incidence) / 2, each_bus[grid.units.bus]
-        one, other, own = branches.from_bus, branches.to_bus, np.arange(len(grid.buses))
-        at = np.r_[one, other, one, other, own], np.r_[one, other, other, one, own]
-        self._matrix = sparse.csc_array((np.ones(len(at[0])), at))
-        self._entries = np.unique(at[1] * len(own) + at[0], return_inverse=True)[1]
         # Injections always balance, so no current flows in these ties to earth. They fix the angles.
         by_number, earth = np.argsort(grid.buses.number), np.zeros(len(grid.buses))
         lowest = by_number[np.unique(self._island[by_number], return_index=True)[1]]
         earth[lowest] = np.abs(self._susceptance).max(initial=1.0)
-        self._angles = self._factorised(self._susceptance, earth)
+        matrix = self._incidence.T @ sparse.diags_array(self._susceptance) @ self._incidence
+        self._angles = splu(
+            (matrix + sparse.diags_array(earth)).tocsc(),
+            permc_spec="MMD_AT_PLUS_A",
+            options={"SymmetricMode": True},
+        )
+        self.elimination_place = self._angles.perm_c.astype(np.int64)  # by bus: one with little fill
 
     def at_buses(self, unit_values: Floats) -> Floats:
         return unit_values @ self._unit_bus
@@ -78,19 +79,6 @@ class LinearNetwork:
         factors[:, opened] = -np.eye(len(opened))
         return factors
 
-    def rises_pu(self, mvar: Floats, stiffness_pu: Floats, opened: Sequence[int] = ()) -> Floats:
-        """How far each voltage rises with these injections, where buses are held so firmly.
-
-        The matrix is symmetric, so this is also how a weighted sum of voltages answers each Mvar.
-        """
-        closed = np.abs(self._susceptance)
-        closed[list(opened)] = 0.0
-        return self._factorised(closed, stiffness_pu + 1e-3).solve(mvar / BASE_MVA)
-
-    def _factorised(self, susceptance: Floats, earth: Floats) -> SuperLU:
-        values = np.concatenate([susceptance, susceptance, -susceptance, -susceptance, earth])
-        self._matrix.data = np.bincount(self._entries, values)
-        return splu(self._matrix, permc_spec="MMD_AT_PLUS_A", options={"SymmetricMode": True})
 
 
 def other_demand_mw(grid: Grid) -> Floats:

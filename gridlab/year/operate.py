@@ -105,7 +105,7 @@ def operate_days(
         system, scheduled[rows], orders if security == "n-1" else replace(orders, gates={})
     )
     hours, moved = scheduled.copy(), np.zeros_like(schedule.online)
-    hours[rows], moved[rows] = secured.hours, secured.relief.moved
+    hours[rows], moved[rows] = secured.hours, secured.operator.relief.moved
 
     reason[rows] = _failure(grid, secured.hours, security, given)
     _shut_down(hours, np.flatnonzero(reason != ""))

@@ -1,16 +1,16 @@
 """The case policy: the file's commitment and dispatch are the anchor, and each area follows its load."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from gridlab.grid.model import Flags, Floats, Grid, Integers
+from gridlab.grid.model import Flags, Floats, Integers
 from gridlab.year.fleet import TOLERANCE_MW, Offers
 from gridlab.year.linear import other_demand_mw
+from gridlab.year.policy.leaving import KEPT_POWER, needed_for_voltage, order_of_leaving
 from gridlab.year.policy.outlook import Outlook
 from gridlab.year.policy.runs import lengthened, stretches
 
-# An area at r times its output in the case keeps units that made √r of it. The rest of the fall is
-# in their loading, so that voltage support leaves more slowly than load does.
-KEPT_POWER = 0.5
 JOIN_AT = 0.8  # of the headroom that the area has in the case
 
 
@@ -19,6 +19,9 @@ def anchored(outlook: Outlook) -> tuple[Flags, Floats]:
     grid, offers = outlook.grid, outlook.offers
     units, bus_area = grid.units, _areas(outlook)
     area = bus_area[units.bus]
+    lowest = outlook.load_mw.sum(axis=1).min(initial=np.inf) / max(grid.buses.load_mw.sum(), 1e-9)
+    needed = needed_for_voltage(grid, area, offers.startable.any(axis=0), lowest) & offers.startable
+    offers = replace(offers, online=offers.online | needed, startable=offers.startable & ~needed)
     anchor_mw = np.clip(units.p_mw * units.online, offers.lower_mw, offers.upper_mw)
     fixed_mw = np.where(units.dispatchable, 0.0, offers.upper_mw * offers.online)
     wanted_mw = _generation_mw(outlook, bus_area) - _by_area(fixed_mw, area, bus_area.max() + 1)
@@ -30,7 +33,7 @@ def anchored(outlook: Outlook) -> tuple[Flags, Floats]:
         limits = (_by_area(mw, area, wanted_mw.shape[1])[:, own] for mw in (least_mw, most_mw))
         wanted_mw[:, own] = _shared(wanted_mw[:, own], *limits, wanted_mw[:, own].sum(axis=1))
 
-    online, order = offers.online.copy(), _order_of_leaving(grid)
+    online, order = offers.online.copy(), order_of_leaving(grid)
     areas = [order[units.dispatchable[order] & (area[order] == k)] for k in np.unique(bus_area)]
     for own, area_mw in zip(areas, wanted_mw.T, strict=True):
         part = Offers(**{name: table[:, own] for name, table in vars(offers).items()})
@@ -69,20 +72,6 @@ def _generation_mw(outlook: Outlook, bus_area: Integers) -> Floats:
         level = load_mw / case_mw if case_mw > 0 else np.ones(len(load_mw))
         wanted_mw[:, own] += level[:, None] * surplus_mw[own]
     return wanted_mw + other_mw
-
-
-def _order_of_leaving(grid: Grid) -> Integers:
-    """Small units first, but a plant's last unit only after all the others of every plant."""
-    units, closed = grid.units, grid.branches[grid.branches.in_service]
-    here, there = np.r_[closed.from_bus, closed.to_bus], np.r_[closed.to_bus, closed.from_bus]
-    plant = np.arange(len(grid.buses))
-    behind_one = np.bincount(here, minlength=len(plant))[here] == 1  # as a step-up transformer
-    plant[here[behind_one]] = there[behind_one]
-    size_mw = np.where(units.online, units.p_mw, units.p_max_mw)
-    by_size = np.lexsort((units.name, size_mw, units.online & units.dispatchable))
-    last = np.zeros(len(plant), dtype=np.int64)
-    last[plant[units.bus[by_size]]] = by_size
-    return np.lexsort((units.name, size_mw, np.isin(np.arange(len(units)), last[plant[units.bus]])))
 
 
 def _committed(

@@ -4,15 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gridlab.grid.model import Flags, Floats, Grid, Integers
-from gridlab.year.costs import MEDIAN_PRICE, MeritOrder
+from gridlab.grid.model import Flags, Floats, Integers
+from gridlab.year.costs import MEDIAN_PRICE
 from gridlab.year.fleet import Offers
 from gridlab.year.islands import islands_of
 from gridlab.year.programme import Solver
 from gridlab.year.securing.plant import Plant
+from gridlab.year.securing.system import System
 
-MOVE_PRICE = 1.0  # of each MW away from the schedule, so that no unit moves for nothing
-STOP_PRICE = 5 * MEDIAN_PRICE
+# Of each MW away from the schedule, beside its cost; and where costs do not count.
+MOVE_PRICE, ANCHORED_MOVE_PRICE = 0.05 * MEDIAN_PRICE, 0.4 * MEDIAN_PRICE
+STOP_PRICE = 10 * MEDIAN_PRICE
 BALANCE_PRICE = 1e4 * MEDIAN_PRICE
 NO_LOAD_SHARE = 0.3  # of the cost of a unit's least output, which that output does not save
 USEFUL_HOURS = 4  # that a start is paid for by
@@ -31,13 +33,14 @@ class Limits:
 
 
 class Redispatcher:
-    def __init__(self, grid: Grid, merit: MeritOrder, offers: Offers, plant: Plant) -> None:
+    def __init__(self, system: System, offers: Offers, plant: Plant) -> None:
+        grid, merit = system.grid, system.merit
         self._merit, self._offers, self._plant, self._solver = merit, offers, plant, Solver()
         self._islands = np.array([island.units for island in islands_of(grid)], dtype=float)
         self._by_name = np.argsort(grid.units.name)
         # Uneven, so that twin units never tie, and by name: positions in the file must not count.
         uneven = np.random.default_rng(0).uniform(1.0, 1.01, len(grid.units))
-        self._move_price = MOVE_PRICE * uneven[np.argsort(self._by_name)]
+        self._move_price = (MOVE_PRICE if system.by_cost else ANCHORED_MOVE_PRICE) * uneven[np.argsort(self._by_name)]
         self._run_price = NO_LOAD_SHARE * merit.floor_price + merit.start_price / USEFUL_HOURS
 
     def dispatch(

@@ -16,8 +16,10 @@ from gridlab.year.securing.plant import Plant
 from gridlab.year.securing.redispatch import LEAST_MW, Limits, Redispatcher
 from gridlab.year.securing.system import System
 
-OVERLOAD_PRICE = 100 * MEDIAN_PRICE  # a unit moves if a hundredth of its output relieves a branch
-RELIEF_PRICE = 3 * MEDIAN_PRICE  # of an overload that cannot be cured
+# Of each MW beyond a limit. A unit is moved if its factor on a flow makes that the cheaper.
+OVERLOAD_PRICE = 30 * MEDIAN_PRICE
+CUT_PRICE = 5 * MEDIAN_PRICE  # of a flow that is only suspected of pulling a voltage down
+RELIEF_PRICE = 2 * MEDIAN_PRICE  # of an overload that cannot be cured
 RESERVE_PRICE = 30 * MEDIAN_PRICE
 CLEARLY_OVER = 1.05  # for a flow that is only estimated
 FLOW_KEPT = 0.8  # of a flow that is cut for a voltage's sake
@@ -50,7 +52,7 @@ class Relief:
     ) -> None:
         self._system, self._hours, self._plant, self._is_chased = system, hours, plant, is_chased
         self._scheduled_mw = hours.points.unit_p_mw.copy()
-        self._redispatcher = Redispatcher(system.grid, system.merit, hours.offers, plant)
+        self._redispatcher = Redispatcher(system, hours.offers, plant)
         self._usual_mw = {system.gates.number(*pair): mw for pair, mw in usual_mw.items()}
         self._flows_mw = np.zeros((len(hours), len(system.grid.branches)))
         self._judged_mw = self._scheduled_mw.copy()  # the outputs that those flows go with
@@ -129,9 +131,9 @@ class Relief:
         plant.changed[breach.hour] |= plant.idle[breach.hour].any()
         return plant.changed[breach.hour] or plant.start_regardless(breach.hour)
 
-    def withdraw(self, breach: Breach) -> None:
+    def withdraw(self, hour: int, subject: Subject) -> None:
         """Drop what was done for a violation. An overload is still eased where that is cheap."""
-        hour, limits, subject = breach.hour, self.limits[breach.hour], breach.subject
+        limits = self.limits[hour]
         kept = {gate: cut for gate, cut in limits.cut_mw.items() if cut[1] != subject}
         if len(kept) < len(limits.cut_mw) or subject.kind in (Kind.OVERLOAD, Kind.RESERVE):
             limits.cut_mw = kept
@@ -139,6 +141,10 @@ class Relief:
             self._plant.withdraw(hour, Redispatcher)
             self._plant.changed[hour] |= self.moved[hour].any()
             self._eased.add(hour)
+
+    def forget(self, hour: int) -> None:
+        self.limits[hour], self._plant.changed[hour] = HourLimits(rated_mw={}), True
+        self._plant.withdraw(hour, Redispatcher)
 
     def redispatch(self, hour: int) -> None:
         hours, limits = self._hours, self.limits[hour]
@@ -160,7 +166,7 @@ class Relief:
     def _flow_rows(self, hour: int, gates: Integers) -> Rows:
         limits, pairs = self.limits[hour], self._system.gates.pairs
         limit_mw = np.array([*limits.rated_mw.values(), *(mw for mw, _ in limits.cut_mw.values())])
-        price = np.full(len(gates), OVERLOAD_PRICE)
+        price = np.where(np.arange(len(gates)) < len(limits.rated_mw), OVERLOAD_PRICE, CUT_PRICE)
         for k, gate in enumerate(limits.rated_mw if hour in self._eased else ()):
             case, branch = pairs[gate]
             if not self._is_chased(hour, Subject(case == INTACT_CASE, Kind.OVERLOAD, branch)):

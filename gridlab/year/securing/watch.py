@@ -48,7 +48,7 @@ def learn_watch(system: System, sample: Hours, year_hours: int) -> Watch:
         watched = chase.failed.any(axis=0) | np.isin(np.arange(count), near.case)
 
     limits_mw = defaultdict(list)
-    for limits, given_up in zip(chase.relief.limits, chase.given_up, strict=True):
+    for limits, given_up in zip(chase.operator.relief.limits, chase.operator.given_up, strict=True):
         for gate, limit_mw in limits.rated_mw.items():
             case, branch = system.gates.pairs[gate]
             if (case == INTACT_CASE, Kind.OVERLOAD, branch) not in given_up:
