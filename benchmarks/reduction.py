@@ -25,7 +25,8 @@ from gridlab.steady.margin import load_margin
 from gridlab.steady.power_flow import solve
 from gridlab.steady.singular import sigma_min
 from gridlab.study import load_study
-from gridlab.year.operate import operate, prepare
+from gridlab.year.operate import operate
+from gridlab.year.prepare import prepare
 
 REPRESENTATIVES = 500
 SMALL_BUDGET = 0.08

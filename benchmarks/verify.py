@@ -33,7 +33,8 @@ from gridlab.steady.margin import Margins, load_margin
 from gridlab.steady.power_flow import solve, solve_outages
 from gridlab.steady.solution import Solution
 from gridlab.study import load_study
-from gridlab.year.operate import operate, prepare
+from gridlab.year.operate import operate
+from gridlab.year.prepare import prepare
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from tests.steady import reference

@@ -19,7 +19,8 @@ from gridlab.steady.features import candidate_features
 from gridlab.steady.margin import load_margin
 from gridlab.steady.power_flow import solve
 from gridlab.steady.singular import sigma_min
-from gridlab.year.operate import operate, prepare
+from gridlab.year.operate import operate
+from gridlab.year.prepare import prepare
 from gridlab.year.series import Series
 from gridlab.year.settings import OperationSettings
 from harness.race import Result

@@ -18,7 +18,8 @@ from gridlab.grid.model import Floats, Grid
 from gridlab.grid.points import OperatingPoints
 from gridlab.grid.read import read_grid
 from gridlab.study import LoadedStudy, load_study
-from gridlab.year.operate import operate, prepare
+from gridlab.year.operate import operate
+from gridlab.year.prepare import prepare
 
 TEXAS_HOURS = slice(24 * 196, 24 * 210)  # two weeks from 15 July
 WEEK = slice(24 * 196, 24 * 203)

@@ -145,7 +145,8 @@ class Judge:
         """Of these hours and outages. Also those that come `within` so many points of a limit."""
         standing = self._monitor.standing(base)
         existing = self._monitor.existing(standing)
-        existing = existing[existing.kind > Kind.OVERLOAD]  # of a list's own, tighter band
+        in_band = beyond(existing.value, self.settings.vm_min_pu, self.settings.vm_max_pu) == 0
+        existing = existing[(existing.kind > Kind.OVERLOAD) & in_band]  # by a list's own limits
         found = [self._monitored(existing.case, INTACT_CASE, existing)]
         if within:
             sign = np.sign(standing.alarm - standing.value)

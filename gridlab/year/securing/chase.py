@@ -15,6 +15,7 @@ from gridlab.year.securing.orders import INTACT_CASE, Orders
 from gridlab.year.securing.system import System
 
 MOST_ROUNDS = 24
+MOST_POINTS = 200.0  # of severity: what one violation, or an outage with no solution, counts for
 INTACT_WEIGHT = 10.0  # of a violation that is there all the time, against one after an outage
 
 
@@ -50,7 +51,7 @@ class Chase:
             found = Breaches.concatenate([found, self._judge_outages(self.hours, rows, solution, cases)])
             spoilt = stale & ~self.hours.solved & self._scheduled.solved & ~operator.abandoned
             for hour in np.flatnonzero(spoilt).tolist():
-                (operator.step_back if left > 2 else operator.abandon)(hour)
+                operator.step_back(hour) if left > 2 else operator.abandon(hour, wholly=True)
             if left > 1:
                 operator.act(found[~spoilt[found.hour]])
 
@@ -72,6 +73,7 @@ class Chase:
         """Where violations are left, compare them with those of the hour as scheduled."""
         scheduled, count = self._scheduled, len(self.hours)
         now = self._harm(self.breaches)
+        now[~self.hours.solved] = np.inf
         rows = np.flatnonzero(self._acted & scheduled.solved & (now > self._harm(intact)))
         for cases in (self.failed, np.broadcast_to(self._orders.watched, self.failed.shape)):
             solution = solve(self._system.grid, scheduled.points[rows])
@@ -79,7 +81,7 @@ class Chase:
             rows = rows[now[rows] > self._harm(before)[rows] + 1e-6]
         for hour in rows.tolist():
             self.operator.abandon(hour)
-        self._run(np.zeros(count, dtype=bool), MOST_ROUNDS // 3)
+        self._run(np.zeros(count, dtype=bool), MOST_ROUNDS // 2)
 
     def _changing(self) -> Flags:
         return self.operator.plant.changed | self.operator.support.changed
@@ -121,4 +123,4 @@ class Chase:
         """By hour, of those that are to be chased."""
         chased = [[self._orders.chased(Subject(i, kind, 0)) for kind in Kind] for i in (False, True)]
         weight = (chased * np.array([[1.0], [INTACT_WEIGHT]]))[1 * (breaches.case == INTACT_CASE), breaches.kind]
-        return np.bincount(breaches.hour, weight * breaches.points(), len(self.hours))
+        return np.bincount(breaches.hour, weight * np.minimum(breaches.points(), MOST_POINTS), len(self.hours))

@@ -50,7 +50,7 @@ class Operator:
         self.support = Support(system, hours, self.plant)
         self.relief = Relief(system, hours, self.plant, orders.gates, self.is_chased)
         self.given_up = [set[Subject]() for _ in range(len(hours))]
-        self.abandoned = np.zeros(len(hours), dtype=bool)
+        self.abandoned, self._intact_only = np.zeros((2, len(hours)), dtype=bool)
         self._rungs = [dict[Subject, tuple[int, float]]() for _ in range(len(hours))]
         self._latest = [list[Subject]() for _ in range(len(hours))]  # that were last acted on
         self._nearness = cache(self._nearness_of)
@@ -58,7 +58,7 @@ class Operator:
     def is_chased(self, hour: int, subject: Subject) -> bool:
         if self.abandoned[hour] or subject in self.given_up[hour]:
             return False
-        return self._orders.chased(subject)
+        return self._orders.chased(subject) and (subject.intact or not self._intact_only[hour])
 
     def act(self, found: Breaches) -> None:
         """An hour's needs for Mvar are met in turn, so that each counts on what was done before."""
@@ -83,19 +83,22 @@ class Operator:
     def step_back(self, hour: int) -> None:
         """The last actions have cost the hour its solution. Failing those, all go."""
         if not self._latest[hour]:
-            self.abandon(hour)
+            self.abandon(hour, wholly=self._orders.all_or_nothing)
         for subject in self._latest[hour]:
             rung, size = self._rungs[hour][subject]
             self._rungs[hour][subject] = rung + 1, size
             self._withdraw(hour, subject, for_good=subject.kind in (Kind.OVERLOAD, Kind.RESERVE))
         self._latest[hour] = []
 
-    def abandon(self, hour: int) -> None:
-        """Take back all that was done for the hour's own sake."""
-        self.abandoned[hour] = True
+    def abandon(self, hour: int, *, wholly: bool = False) -> None:
+        """Take back all that was done for the hour's own sake. The first time, start again on the
+        intact grid's criteria alone.
+        """
+        self.abandoned[hour], self._intact_only[hour] = wholly or self._intact_only[hour], True
         for subject in self._rungs[hour]:
             self.support.withdraw(hour, subject)
         self.relief.forget(hour)
+        self._rungs[hour], self._latest[hour] = {}, []
 
     def _chosen(
         self, found: Breaches
