@@ -15,7 +15,8 @@ from gridlab.errors import InputError
 from gridlab.grid.read import read_grid
 from gridlab.study import load_study
 from gridlab.study.built_in import ieee39, rts_gmlc
-from gridlab.year.operate import operate, prepare
+from gridlab.year.operate import operate
+from gridlab.year.prepare import prepare
 
 
 @pytest.fixture(scope="module")
@@ -85,7 +86,7 @@ def test_ieee39_weather_is_plausible(new_england):
     assert sun[(month == 6) & (hour == 12)][0].std() > 0.1
 
 
-def test_ieee39_can_be_operated_without_remedies(new_england):
+def test_ieee39_solves_in_every_hour_of_a_sample(new_england):
     series, settings = new_england.series[::97], new_england.settings.operation
     operation = operate(prepare(new_england.grid, series, settings), series, settings)
     assert set(operation.status) == {"solved"}

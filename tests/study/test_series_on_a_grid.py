@@ -10,7 +10,8 @@ from gridlab.errors import InputError
 from gridlab.grid.model import Loads
 from gridlab.store.year import series_from_table, series_to_table
 from gridlab.study import load_study
-from gridlab.year.operate import operate, prepare
+from gridlab.year.operate import operate
+from gridlab.year.prepare import prepare
 from gridlab.year.read.profile import Profile
 from gridlab.year.read.series import match_series
 from gridlab.year.read.settings import SeriesSettings

@@ -1,4 +1,6 @@
-"""Small grids and years for the tests of dispatch, voltage control and remedies."""
+"""Small grids and years for the tests of scheduling and securing."""
+
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
@@ -6,11 +8,11 @@ import pandas as pd
 from gridlab.grid.assemble import assemble
 from gridlab.grid.case import Branch, Bus, Case, Compensator, Link, Load, SwitchedShunt, Tap, Unit
 from gridlab.grid.model import CompensatorKind, Regulated, UnitKind
-from gridlab.year.operate import operate, prepare
+from gridlab.steady.n1.listing import Contingencies, ListedOutage
+from gridlab.year.operate import operate
+from gridlab.year.prepare import prepare
 from gridlab.year.series import Series
 from gridlab.year.settings import OperationSettings
-
-BARE = {"local_commitment": 0.0, "spinning_reserve": 0.0}
 
 
 def grid_of(buses, branches, units, links=(), **more):
@@ -52,7 +54,7 @@ def plant(name, at, p_max_mw, kind=UnitKind.WIND, **more):
     return unit(name, at, p_max_mw, 0.0, kind, **idle | more)
 
 
-def series_of(grid, levels, available=None, dispatch=None):
+def series_of(grid, levels, available=None, dispatch=None, hours=None):
     """Every load at `levels` times the case's. The others map a unit's name to its MW by hour."""
 
     def columns(table):
@@ -63,7 +65,7 @@ def series_of(grid, levels, available=None, dispatch=None):
     available_units, available_mw = columns(available)
     dispatched_units, dispatch_mw = columns(dispatch)
     return Series(
-        time=pd.date_range("2030", periods=len(levels), freq="h"),
+        time=pd.Timestamp("2030") + pd.to_timedelta(hours or range(len(levels)), "h"),
         load_mw=np.array(levels, dtype=float)[:, None],
         load_column=np.zeros(len(grid.buses), dtype=np.int64),
         load_share=grid.buses.load_mw,
@@ -74,12 +76,58 @@ def series_of(grid, levels, available=None, dispatch=None):
     )
 
 
-def run(grid, levels=(1.0,), available=None, dispatch=None, **settings):
-    """The prepared grid and its operation, with no reserve or local commitment unless asked."""
-    series = series_of(grid, levels, available, dispatch)
-    settings = OperationSettings(**BARE | settings)
+def pair(load_mw, *units, links=(), **tie):
+    """The load is at bus 2."""
+    return grid_of([bus(1), bus(2, load_mw)], [line(1, 2, **tie)], list(units), links)
+
+
+def sources(at=1, cost=10.0, size_mw=1000):
+    """Two units that always run, each with the reserve for the other."""
+    return [unit(name, at, size_mw, cost, UnitKind.EXTERNAL) for name in ("east", "west")]
+
+
+def far_end_pu(load_mva, x_pu, source_pu=1.0):
+    """The upper root of V⁴ + (2QX − E²)V² + X²(P² + Q²) = 0."""
+    drop = x_pu * load_mva / 100
+    half = source_pu**2 / 2 - drop.imag
+    return np.sqrt(half + np.sqrt(half**2 - abs(drop) ** 2))
+
+
+def losing(*names, **more):
+    """A list with the outage of each of these or, with none, of everything."""
+    return Contingencies(listed=tuple(ListedOutage(elements=(name,)) for name in names), **more)
+
+
+def run(grid, levels=(1.0,), available=None, dispatch=None, hours=None, lose=(), **settings):
+    """The prepared grid and its operation, which is not secured unless asked."""
+    series = series_of(grid, levels, available, dispatch, hours)
+    settings = OperationSettings(**{"security": "none"} | settings)
     prepared = prepare(grid, series, settings)
-    return prepared, operate(prepared, series, settings)
+    return prepared, operate(prepared, series, settings, losing(*lose))
+
+
+def made(grid, operation, name):
+    """A unit's scheduled MW in each hour."""
+    return operation.points.unit_p_mw[:, grid.units.name == name][:, 0]
+
+
+def runs(grid, operation, name):
+    """A unit's hours as a text, such as 0110."""
+    return "".join(
+        str(int(on)) for on in operation.points.unit_online[:, grid.units.name == name].flat
+    )
+
+
+def taken(operation):
+    """Each action and its element, apart from the losses."""
+    actions = operation.actions[operation.actions.action != "losses"]
+    return list(zip(actions.action, actions.element, strict=True))
+
+
+def too_short(column, up, down):
+    """How many runs and rests are under their minimum. The first and last may go on outside."""
+    spells = [(on, len(list(hours))) for on, hours in groupby(column)][1:-1]
+    return sum(length < (up if on else down) for on, length in spells)
 
 
 def outputs(grid, operation, hour=0):
@@ -88,11 +136,13 @@ def outputs(grid, operation, hour=0):
     return dict(zip(grid.units.name[online], operation.points.unit_p_mw[hour, online], strict=True))
 
 
-def random_year(seed, *, lossy=True, shuffle=None, hours=12, controls=False, islands=False):
+def random_year(
+    seed, *, lossy=True, shuffle=None, hours=12, controls=False, islands=False, slow=False
+):
     """Two identical stressed areas, full of ties: twin buses, twin lines and twin units.
 
     `shuffle` seeds another order of the same buses, branches and units. With `islands`, the
-    tie between the areas is a DC link.
+    tie between the areas is a DC link. `slow` units have start costs, minimum times and ramps.
     """
     rng = np.random.default_rng(seed)
     size = 5
@@ -122,11 +172,21 @@ def random_year(seed, *, lossy=True, shuffle=None, hours=12, controls=False, isl
     for first in (10, 20) if controls else ():
         _add_controls(case, first)
     levels, wind = rng.uniform(0.3, 1.3, hours), rng.choice([0.0, 100.0, 300.0], hours)
+    if slow:
+        _slow_down([one for one in units if one.kind == UnitKind.THERMAL], rng)
+        levels = 0.75 + 0.35 * np.sin(np.arange(hours) * np.pi / 12 + rng.uniform(0, 7))
+        wind = np.clip(100 + np.cumsum(rng.normal(0, 20, hours)), 0, 300)
     if shuffle is not None:
         for records in (buses, branches, units, case.switched_shunts, case.loads):
             np.random.default_rng(shuffle).shuffle(records)
     grid = assemble(case)
     return grid, series_of(grid, levels, {"a wind": wind, "b wind": wind})
+
+
+def _slow_down(units, rng):
+    for one in units:
+        one.min_up_h, one.min_down_h = rng.choice([1.0, 3.0, 8.0], 2)
+        one.start_cost, one.ramp_mw_per_h = rng.choice([0.0, 500.0]), rng.choice([40.0, np.inf])
 
 
 def _add_controls(case, first):

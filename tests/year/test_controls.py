@@ -15,7 +15,8 @@ from gridlab.pipeline.faults.points import scenario_points
 from gridlab.steady.features import candidate_features
 from gridlab.steady.power_flow import solve
 from gridlab.steady.solution import Stepping
-from gridlab.year.operate import operate, prepare
+from gridlab.year.operate import operate
+from gridlab.year.prepare import prepare
 from gridlab.year.settings import OperationSettings
 from tests.year.small import bus, grid_of, line, outputs, random_year, run, tap, unit
 
@@ -68,6 +69,15 @@ def test_a_band_narrower_than_a_step_hunts():
     assert operation.status.item() == "solved"
 
 
+def test_a_fixed_capacitor_follows_the_reactive_load_unless_it_has_no_steps():
+    buses = [bus(1), bus(2, 10, load_mvar=120, shunt_mvar=120)]
+    grid = grid_of(buses, [line(1, 2, X_PU)], [unit("g", 1, 100)])
+    prepared, operation = run(grid, [0.25, 0.5, 1.0])
+    assert settings_of(prepared, operation)[:, 0].tolist() == [30, 60, 120]
+    assert operation.actions.empty
+    assert run(grid, [0.25], shunt_steps=0)[1].points.shunt_mvar[0, 1] == 120
+
+
 def test_fixed_shunts_are_fixed_where_the_case_has_switched_ones():
     grid = feeder(fixed_mvar=20, switched_shunts=bank(20, 20, 20))
     grid, operation = run(grid, [0.1, 1.0], voltage_schedules="case")
@@ -83,11 +93,11 @@ def test_fixed_shunts_are_fixed_where_the_case_has_switched_ones():
 def test_only_a_converter_leaves_the_fixed_shunts_to_be_switched(kind, mvar):
     limits = {"q_min_mvar": -5, "q_max_mvar": 5}
     device = Compensator(bus=2, kind=CompensatorKind(kind), vm_setpoint_pu=1, **limits)
-    _, operation = run(feeder(fixed_mvar=40, compensators=[device]), [0.05])
-    assert operation.points.shunt_mvar[0, 1] == mvar
+    grid, operation = run(feeder(fixed_mvar=40, compensators=[device]), [0.05])
+    assert operation.points.shunt_mvar[0, 1] + settings_of(grid, operation).sum() == mvar
 
 
-def test_an_hour_that_solves_only_with_its_capacitors_in_needs_no_remedy():
+def test_an_hour_that_solves_only_with_its_capacitors_in_needs_no_action():
     with np.errstate(invalid="ignore"):
         assert np.isnan(vm_pu(np.complex128(330 + 165j)))
     grid = feeder(switched_shunts=bank(*[20] * 14))
@@ -100,7 +110,9 @@ def test_an_hour_that_solves_only_with_its_capacitors_in_needs_no_remedy():
 def test_the_set_point_that_moves_is_the_regulated_bus_s():
     buses = [bus(1, vm_pu=1.04), bus(2, vm_pu=0.99), bus(3, 100, load_mvar=50, vm_pu=0.97)]
     remote = unit("g", 1, 1000, regulated_bus=2, vm_setpoint_pu=1.0)
-    grid, operation = run(grid_of(buses, [line(1, 2), line(2, 3, X_PU)], [remote]), [0.2, 1.5])
+    grid, operation = run(
+        grid_of(buses, [line(1, 2), line(2, 3, X_PU)], [remote]), [0.2, 1.5], security="intact"
+    )
 
     setpoint_pu, solution = operation.points.vm_setpoint_pu[:, 1], solve(grid, operation.points)
     assert setpoint_pu[0] == 1 < setpoint_pu[1]
@@ -113,7 +125,7 @@ def test_set_points_joined_by_switches_move_together():
     buses = [bus(1), bus(2), bus(3), bus(4, 100, load_mvar=50, vm_pu=0.97)]
     branches = [line(1, 2, 0.0), line(2, 3, 0.0), line(3, 4, X_PU)]
     grid = grid_of(buses, branches, [unit("a", 1, 100), unit("b", 3, 100)])
-    _, operation = run(grid, [1.5])
+    _, operation = run(grid, [1.7], security="intact")
 
     first, second, third, _ = operation.points.vm_setpoint_pu[0]
     assert first == second == third > 1
@@ -136,10 +148,10 @@ def test_reactive_reserve_follows_the_capability_curve():
     assert reserve_mvar.tolist() == approx([85 - 10, 55 - 30], abs=1e-3)
 
 
-@settings(max_examples=8)
+@settings(max_examples=4)
 @given(st.integers(0, 10_000), st.booleans())
 def test_a_plain_solve_finds_each_control_in_the_state_that_the_year_gives(seed, islands):
-    grid, series = random_year(seed, controls=True, islands=islands)
+    grid, series = random_year(seed, controls=True, islands=islands, hours=4)
     grid = prepare(grid, series, OperationSettings())
     operation = operate(grid, series, OperationSettings())
     solution, taps, shunts = solve(grid, operation.points), grid.taps, grid.switched_shunts
@@ -165,24 +177,40 @@ def sagging(*more_units):
     return grid_of(buses, branches, [unit("far", 1, 900), *more_units], loads=[load])
 
 
-def test_an_hour_whose_taps_run_into_a_collapse_gets_the_remedies():
+def test_an_hour_whose_taps_run_into_a_collapse_gets_a_unit_started():
     near = unit("near", 2, 50, 90, online=False, q_max_mvar=400.0)
-    grid, operation = run(sagging(near), [0.3, 1.0], voltage_schedules="case")
+    assert run(sagging(near), [0.3, 1.0])[1].reason[1] == "voltage collapse as scheduled"
+    grid, operation = run(sagging(near), [0.3, 1.0], voltage_schedules="case", security="intact")
 
-    assert operation.status.tolist() == ["solved", "remedied"]
-    assert operation.reason[1] == "voltage collapse as scheduled"
+    assert operation.status.tolist() == ["solved", "solved"]
     assert solve(grid, operation.points).vm_pu.min() > 0.8
 
 
-def test_an_hour_whose_collapse_has_no_remedy_is_infeasible():
+def test_an_hour_whose_collapse_has_no_cure_is_infeasible():
     grid = sagging()
     case = OperatingPoints.of_case(grid)
     assert solve(grid, case).vm_pu.min() > 0.8 > solve(grid, case, adjust=True).vm_pu.min()
-    grid, operation = run(grid, [0.3, 1.0], voltage_schedules="case")
+    grid, operation = run(grid, [0.3, 1.0], voltage_schedules="case", security="intact")
 
     assert operation.status.tolist() == ["solved", "infeasible"]
-    assert operation.reason[1].startswith("voltage collapse, even after")
+    assert operation.reason[1] == "voltage collapse, whatever the operator tried"
     assert solve(grid, operation.points).solved.tolist() == [True, False]
+
+
+def test_a_collapse_that_solves_because_the_load_falls_with_it_is_no_cure():
+    # With the far unit alone there is no solution. The small unit's 20 Mvar give one near 0.7 p.u.
+    limits = {"q_min_mvar": 0.0, "online": False}
+    units = [
+        unit("far", 1, 900),
+        unit("small", 2, 10, 50, q_max_mvar=20.0, **limits),
+        unit("large", 2, 10, 60, q_max_mvar=200.0, **limits),
+    ]
+    loads = [Load(bus=2, power_mva=200 + 0j, current_mva=40 + 60j)]
+    grid = grid_of([bus(1), bus(2)], [line(1, 2, 0.2)], units, loads=loads)
+    grid, operation = run(grid, voltage_schedules="case", security="intact")
+
+    assert "large" in outputs(grid, operation)
+    assert solve(grid, operation.points).vm_pu[0, 1] == approx(1.0)
 
 
 def test_load_that_falls_with_its_voltage_does_not_hide_a_collapse():

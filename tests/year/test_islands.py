@@ -27,19 +27,17 @@ def both(links=(), **more):
 
 def test_each_island_runs_as_it_would_alone():
     levels = [1.0, 1.3, 1.6]
-    grid, whole = run(both(), levels, remedy_out_of_band=True)
-    alone = [run(grid_of(*part), levels, remedy_out_of_band=True) for part in (mainland(), isle())]
+    grid, whole = run(both(), levels, security="intact")
+    alone = [run(grid_of(*part), levels, security="intact") for part in (mainland(), isle())]
 
     vm_pu = np.hstack([solve(part, operation.points).vm_pu for part, operation in alone])
     assert solve(grid, whole.points).vm_pu == approx(vm_pu, abs=1e-7)
     one, other = (operation.hourly for _, operation in alone)
     pd.testing.assert_series_equal(whole.hourly.dtypes, one.dtypes)
-    for name in ("load_mw", "reserve_mw", "committed_units", "overload_mw"):
+    for name in ("load_mw", "reserve_mw", "committed_units", "reserve_short_mw", "cost"):
         pd.testing.assert_series_equal(whole.hourly[name], one[name] + other[name])
-    assert whole.hourly.overloaded_branches.tolist() == ["", "7-8", "1-2, 7-8"]
     assert whole.hourly.branches_over_rating.tolist() == [[], ["7-8"], ["1-2", "7-8"]]
     assert whole.hourly.max_loading_percent.equals(other.max_loading_percent)
-    assert whole.hourly.remedied_vm_min_pu.equals(other.remedied_vm_min_pu)
 
 
 def test_an_island_may_be_one_bus():
@@ -62,7 +60,9 @@ def test_an_island_that_is_short_cannot_lean_on_the_other():
     assert operation.status.tolist() == ["solved", "infeasible"]
     assert operation.reason[1] == "capacity is 14.0 MW short of load in the island of bus 7"
     assert solve(grid, operation.points).solved.tolist() == [True, False]
-    assert operation.hourly.iloc[1].dropna().to_dict() == approx({"load_mw": 304})
+    assert operation.hourly.select_dtypes(float).iloc[1].dropna().to_dict() == approx(
+        {"load_mw": 304}
+    )
 
 
 def test_an_island_that_can_never_balance_is_refused_by_name():

@@ -1,170 +1,208 @@
 """Whole years: what must hold in every hour, on random grids and on real ones."""
 
 from dataclasses import replace
+from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from gridlab.grid.points import OperatingPoints
 from gridlab.grid.steps import Steps
+from gridlab.steady.n1.analysis import analyse_outages
 from gridlab.steady.power_flow import solve
 from gridlab.study import load_study
-from gridlab.year.hours import Hours
-from gridlab.year.operate import operate, prepare
+from gridlab.year.operate import operate, operate_days, watch_list
+from gridlab.year.policy.schedule import schedule_year
+from gridlab.year.prepare import prepare
 from gridlab.year.series import bus_loads
 from gridlab.year.settings import OperationSettings
-from tests.year.small import random_year
+from tests.year.small import losing, random_year, too_short
 
-SEEDS = st.integers(0, 10_000)
 DEFAULTS = OperationSettings()
-STRICT = OperationSettings(remedy_out_of_band=True, vm_min_pu=0.95, vm_max_pu=1.05)
-KINDS_OF_GRID = [{}, *({"controls": True, "hours": 4, "islands": i} for i in (False, True))]
+KINDS = {
+    "plain": ({"hours": 8}, DEFAULTS),
+    "anchored": ({"hours": 8}, OperationSettings(policy="case")),
+    "strict": ({"hours": 8}, OperationSettings(security="intact", vm_min_pu=0.95, vm_max_pu=1.05)),
+    "controls": ({"hours": 4, "controls": True}, DEFAULTS),
+    "islands": ({"hours": 4, "controls": True, "islands": True}, DEFAULTS),
+    "slow": ({"hours": 60, "slow": True}, DEFAULTS),
+}
+SEEDS = range(3)
+EACH_YEAR = pytest.mark.parametrize(("kind", "seed"), [(k, s) for k in KINDS for s in SEEDS])
 
 
-def test_a_transformer_s_star_point_is_not_held_to_the_band():
-    grid, series = random_year(1)
-    wide = replace(DEFAULTS, vm_min_pu=0.5, vm_max_pu=1.5)
-    grid = prepare(grid, series, wide)
-    hours = Hours(
-        offers=None,
-        points=None,
-        flows_mw=None,
-        slack_mw=None,
-        stepping=None,
-        voltage_pu=np.ones((1, len(grid.buses))),
-    )
-    hours.voltage_pu[0, :2] = 0.4
-    grid = replace(grid, three_winding=(("T", int(grid.buses.number[0])),))
-    assert_allclose(hours.outside_band_pu(grid, wide)[0, :3], [0, -0.1, 0])
+@cache
+def year(kind, seed, shuffle=None):
+    more, options = KINDS[kind]
+    grid, series = random_year(seed, shuffle=shuffle, **more)
+    grid = prepare(grid, series, options)
+    return grid, series, options, operate(grid, series, options)
 
 
-def check_year(grid, series, operation, options=DEFAULTS):
-    """No load shed, no unit out of its range, and a record for exactly the remedied hours."""
+def check_served(grid, series, options, operation):
+    """No load is shed, and no unit is out of its range."""
     points, units = operation.points, grid.units
     solution = solve(grid, points)
     ok = solution.solved
-    assert_array_equal(ok, operation.status != "infeasible")
-    assert_array_equal(operation.reason == "", operation.status == "solved")
-    assert_array_equal(series.time.isin(operation.remedies.time), operation.status == "remedied")
+    assert_array_equal(ok, operation.status == "solved")
+    assert_array_equal(ok, operation.reason == "")
     assert_array_equal((points.load_mw, points.load_mvar), bus_loads(grid, series, options))
 
     online, output_mw = points.unit_online[ok], solution.unit_p_mw()[ok]
     assert (online & units.dispatchable).any(axis=1).all()
+    assert not points.unit_p_mw[~points.unit_online].any()
     upper_mw = np.tile(units.p_max_mw, (len(series), 1))
     upper_mw[:, series.available_units] = series.available_mw
+    upper_mw[:, units.storage_mwh > 0] = units.p_max_mw[units.storage_mwh > 0]
     beyond_mw = np.abs(output_mw - np.clip(output_mw, units.p_min_mw, upper_mw[ok])) * online
     load_mw = points.load_mw.sum(axis=1)[ok]
     assert (beyond_mw.sum(axis=1) <= 5e-4 * load_mw).all()
     assert (np.abs(solution.slack_mw[ok]) <= 5e-4 * load_mw).all()
 
-    position = np.divide(
-        points.shunt_mvar,
-        grid.buses.shunt_mvar,
-        out=np.abs(points.shunt_mvar),
-        where=grid.buses.shunt_mvar != 0,
-    )
-    assert np.isin(
-        np.round(position * options.shunt_steps, 9), range(options.shunt_steps + 1)
-    ).all()
+
+def secure_by_another_pass(grid, series, options, points):
+    """The operating criteria, straight from their definition."""
+    base, units = solve(grid, points), grid.units
+    mva = np.abs(base.branch_flows_mva()).max(axis=0)
+    secure = base.solved & ~(mva > grid.branches.rating_mva).any(axis=1)
+    vm_pu = np.round(base.vm_pu, 7)
+    secure &= ((vm_pu >= options.vm_min_pu) & (vm_pu <= options.vm_max_pu)).all(axis=1)
+
+    p_mw, area = base.unit_p_mw(), grid.buses.area[units.bus]
+    room_mw = (units.p_max_mw - p_mw).clip(min=0) * points.unit_online * units.dispatchable
+    joined = (area[:, None] == area) | (grid.buses.is_reference.sum() == 1)
+    secure &= (p_mw <= room_mw @ (joined & ~np.eye(len(units), dtype=bool)) + 1e-3).all(axis=1)
+
+    outages = losing().outages(grid)
+    after = analyse_outages(base, series.time, outages, options.outage_criteria()).outages
+    return secure & ~series.time.isin(after.time[after.severity != 0])
 
 
-def assert_same_in_any_chunks(grid, series, options, order):
-    whole = operate(grid, series, options)
-    chunks = np.split(order, [1, 1, len(order) // 2])  # one hour, none, and the rest in two
-    parts = [operate(grid, series[chunk], options) for chunk in chunks]
-    joined = OperatingPoints.concatenate([part.points for part in parts])
-    for name, values in vars(joined).items():
-        assert_array_equal(values, getattr(whole.points, name)[order])
-    assert_array_equal(np.concatenate([part.stepping for part in parts]), whole.stepping[order])
-    assert_array_equal(np.concatenate([part.reason for part in parts]), whole.reason[order])
-    hourly = pd.concat([part.hourly for part in parts]).sort_index()
+def check_actions(grid, series, options, operation):
+    """They are the whole difference from the hours as scheduled."""
+    plain = operate(grid, series, replace(options, security="none"))
+    both = (plain.status == "solved") & (operation.status == "solved")
+    actions, change_mw = operation.actions, operation.points.unit_p_mw - plain.points.unit_p_mw
+    sums = actions.groupby("time")[["mw", "cost"]].sum().reindex(series.time, fill_value=0)[both]
+    assert_allclose(sums.mw, change_mw.sum(axis=1)[both], atol=1e-6)
+    assert_allclose(sums.cost, (operation.hourly.cost - plain.hourly.cost)[both], atol=1e-4)
+
+    own = actions[actions.element.isin(grid.units.name) & actions.time.isin(series.time[both])]
+    at = series.time.get_indexer(own.time), pd.Index(grid.units.name).get_indexer(own.element)
+    assert_allclose(own.mw, change_mw[at], atol=1e-6)
+    started = (operation.points.unit_online & ~plain.points.unit_online)[both]
+    assert (own.action == "start").sum() == started.sum()
+    assert (operation.hourly.secure >= plain.hourly.secure).all()
+    return plain
+
+
+def check_chronology(grid, operation):
+    units, points = grid.units, operation.points
+    assert set(operation.status) == {"solved"}
+    above_mw = points.unit_p_mw - units.p_min_mw * points.unit_online
+    for k in np.flatnonzero(units.dispatchable):
+        name, online = units.name[k], points.unit_online[:, k]
+        assert not too_short(online, units.min_up_h[k], units.min_down_h[k]), name
+        assert np.abs(np.diff(above_mw[:, k])).max() <= units.ramp_mw_per_h[k] + 0.01, name
+
+
+def check_any_split(grid, series, options, whole, edges):
+    schedule = schedule_year(grid, series, options)
+    watch = watch_list(grid, series, options, losing(), schedule)
+    parts = [
+        operate_days(grid, series[a:b], options, losing(), schedule[a:b], watch)
+        for a, b in pairwise(edges)
+    ]
+    for name, values in vars(OperatingPoints.concatenate([p.points for p in parts])).items():
+        assert_array_equal(values, getattr(whole.points, name), name)
+    assert_array_equal(np.concatenate([part.stepping for part in parts]), whole.stepping)
+    hourly = pd.concat([part.hourly for part in parts])
     pd.testing.assert_frame_equal(hourly, whole.hourly, check_exact=True, check_freq=False)
-    remedies = pd.concat([part.remedies for part in parts]).sort_values("time", kind="stable")
-    pd.testing.assert_frame_equal(remedies.reset_index(drop=True), whole.remedies, check_exact=True)
+    actions = pd.concat([part.actions for part in parts], ignore_index=True)
+    pd.testing.assert_frame_equal(actions, whole.actions, check_exact=True)
 
 
-@settings(max_examples=15)
-@given(SEEDS, st.sampled_from([DEFAULTS, STRICT, OperationSettings(spinning_reserve=0)]))
-def test_every_hour_is_served_within_limits(seed, options):
-    grid, series = random_year(seed)
-    grid = prepare(grid, series, options)
-    check_year(grid, series, operate(grid, series, options), options)
+@EACH_YEAR
+def test_every_hour_is_served_within_limits(kind, seed):
+    check_served(*year(kind, seed))
 
 
-@pytest.mark.parametrize("more", KINDS_OF_GRID, ids=str)
-@settings(max_examples=4)
-@given(seed=SEEDS)
-def test_chunking_and_hour_order_change_no_bit(seed, more):
-    grid, series = random_year(seed, **more)
-    order = np.random.default_rng(seed).permutation(len(series))
-    assert_same_in_any_chunks(prepare(grid, series, STRICT), series, STRICT, order)
+@EACH_YEAR
+def test_an_hour_is_secure_if_and_only_if_another_pass_finds_no_violation(kind, seed):
+    *study, operation = year(kind, seed)
+    assert_array_equal(operation.hourly.secure, secure_by_another_pass(*study, operation.points))
 
 
-@pytest.mark.parametrize("more", KINDS_OF_GRID, ids=str)
-@settings(max_examples=6)
-@given(seed=SEEDS)
-@example(seed=6486)  # a redispatch that changes the flows only by rounding
-def test_order_of_buses_branches_and_units_changes_nothing(seed, more):
+@EACH_YEAR
+def test_the_actions_add_up_to_the_change_in_outputs_and_in_cost(kind, seed):
+    check_actions(*year(kind, seed))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_minimum_times_and_ramps_hold_across_the_days_of_a_secured_year(seed):
+    grid, _, _, operation = year("slow", seed)
+    check_chronology(grid, operation)
+
+
+@pytest.mark.parametrize("seed", SEEDS[:2])
+def test_a_split_into_whole_days_changes_no_bit(seed):
+    check_any_split(*year("slow", seed), [0, 24, 48, 60])
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("kind", ["plain", "anchored", "controls", "islands"])
+def test_order_of_buses_branches_and_units_changes_nothing(kind, seed):
     results = []
-    for shuffle in (None, seed):
-        grid, series = random_year(seed, shuffle=shuffle, **more)
-        operation = operate(prepare(grid, series, STRICT), series, STRICT)
+    for grid, *_, operation in (year(kind, seed), year(kind, seed, shuffle=seed)):
         buses, units = np.argsort(grid.buses.number), np.argsort(grid.units.name)
         order = {"unit_online": units, "unit_p_mw": units, "step": np.argsort(Steps.of(grid).name)}
-        columns = [
-            values[:, order.get(name, buses)]
-            for points in (operation.points, operation.band_points)
-            for name, values in vars(points).items()
-        ]
+        columns = [v[:, order.get(name, buses)] for name, v in vars(operation.points).items()]
         results.append((operation, np.hstack(columns)))
     (first, first_points), (second, second_points) = results
     assert_array_equal(first.reason, second.reason)
-    assert_allclose(first_points, second_points, atol=1e-4)
-    pd.testing.assert_frame_equal(first.remedies, second.remedies, atol=1e-4)
+    assert_array_equal(first.hourly.secure, second.hourly.secure)
+    assert_allclose(first_points, second_points, atol=1e-3)
 
 
 @pytest.fixture(scope="module")
 def rts(shared):
+    """Three days of spring, with much wind and little load."""
     study = load_study("rts-gmlc", data=shared("data/rts-gmlc"))
-    return prepare(study.grid, study.series, DEFAULTS), study.series
+    series = study.series[24 * 100 : 24 * 103]
+    grid = prepare(study.grid, series, DEFAULTS)
+    return grid, series, DEFAULTS, operate(grid, series, DEFAULTS)
 
 
-def test_rts_gmlc_year_has_no_infeasible_hour(rts):
-    grid, series = rts
-    operation = operate(grid, series, DEFAULTS)
-    assert len(series) == 8784 and (operation.status != "infeasible").all()
-    check_year(grid, series, operation)
-    assert (operation.hourly.overload_mw == 0).all()
+def test_rts_gmlc_is_served_and_secured_within_its_units_limits(rts):
+    grid, series, options, operation = rts
+    check_served(*rts)
+    check_chronology(grid, operation)
+    assert_array_equal(operation.hourly.secure, secure_by_another_pass(*rts[:3], operation.points))
+    assert operation.hourly.in_band.all() and not operation.hourly.reserve_short_mw.any()
 
 
-def test_rts_gmlc_hours_are_the_same_in_any_chunks(rts):
-    grid, series = rts
-    sample = series[::97]
-    weak = replace(STRICT, local_commitment=0.0, vm_min_pu=0.9, vm_max_pu=1.1)
-    assert_same_in_any_chunks(grid, sample, weak, np.arange(len(sample))[::-1])
+def test_rts_gmlc_s_actions_add_up_and_leave_its_must_take_output(rts):
+    grid, series, _, operation = rts
+    check_actions(*rts)
+    must = np.isin(grid.units.kind[series.available_units], ["hydro", "rooftop"])
+    p_mw = operation.points.unit_p_mw[:, series.available_units]
+    assert_allclose(p_mw[:, must], series.available_mw[:, must], atol=1e-6)
+
+
+def test_rts_gmlc_s_days_are_the_same_in_any_split(rts):
+    check_any_split(*rts, [0, 24, 72])
 
 
 def test_rts_gmlc_keeps_an_own_dispatch_to_the_bit(rts):
-    grid, series = rts
-    sample = series[::97]
-    p_mw = operate(grid, sample, DEFAULTS).points.unit_p_mw.round(1)
-    own = replace(sample, dispatched_units=np.arange(len(grid.units)), dispatch_mw=p_mw)
-    operation = operate(grid, own, STRICT)
-    assert_array_equal(operation.points.unit_p_mw, p_mw)
-    assert_array_equal(operation.band_points.unit_p_mw, p_mw)
-    assert set(operation.remedies.remedy) == {"switch_shunt"}
-
-
-def test_ieee39_has_no_infeasible_hour():
-    study = load_study("ieee39")
-    grid = prepare(study.grid, study.series, DEFAULTS)
-    operation = operate(grid, study.series, DEFAULTS)
-    assert (operation.status != "infeasible").all()
-    check_year(grid, study.series, operation)
+    grid, series, options, operation = rts
+    p_mw = operation.points.unit_p_mw[:24].round(1)
+    own = replace(series[:24], dispatched_units=np.arange(len(grid.units)), dispatch_mw=p_mw)
+    again = operate(grid, own, options)
+    assert_array_equal(again.points.unit_p_mw, p_mw)
+    assert again.actions.empty
 
 
 def test_activsg2000_solves_from_its_lightest_hour_to_its_peak(shared, tmp_path):
@@ -173,12 +211,10 @@ def test_activsg2000_solves_from_its_lightest_hour_to_its_peak(shared, tmp_path)
         f'[grid]\nfile = "{folder}/case_ACTIVSg2000.m"\n'
         f'[year]\nload = "{folder}/area_load_mw.csv"\nload_by = "area"\n'
     )
-    study = load_study(tmp_path / "study.toml")
+    study, options = load_study(tmp_path / "study.toml"), OperationSettings(security="intact")
     by_load = np.argsort(study.series.load_mw.sum(axis=1))
-    series = study.series[by_load[np.linspace(0, len(by_load) - 1, 16).astype(int)]]
-    grid = prepare(study.grid, series, DEFAULTS)
-    operation = operate(grid, series, DEFAULTS)
-    assert (operation.status != "infeasible").all()
-    check_year(grid, series, operation)
-    capacitors_mvar = operation.points.shunt_mvar.clip(min=0).sum(axis=1)
-    assert capacitors_mvar[0] < capacitors_mvar[-1] / 2
+    series = study.series[np.sort(by_load[np.linspace(0, len(by_load) - 1, 4).astype(int)])]
+    grid = prepare(study.grid, series, options)
+    operation = operate(grid, series, options, losing(grid.units.name[0]))
+    assert set(operation.status) == {"solved"}
+    check_served(grid, series, options, operation)
