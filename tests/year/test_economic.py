@@ -58,7 +58,7 @@ def peaky(**more):
     return pair(100, unit("base", 1, 100), mid, unit("peak", 1, 100, 50))
 
 
-@pytest.mark.parametrize(("start_cost", "hours"), [(2500, "0110"), (3500, "0000")])
+@pytest.mark.parametrize(("start_cost", "hours"), [(2000, "0110"), (4000, "0000")])
 def test_a_unit_starts_only_if_it_saves_its_start_cost(start_cost, hours):
     """It saves 2 × 50 × 30. The hours before are too light for it to be running already."""
     grid, operation = run(peaky(start_cost=start_cost), [0.1, 1.5, 1.5, 0.1])

@@ -16,7 +16,7 @@ LOSS_ERROR_SHARE = 0.005  # of the load: headroom for what the AC losses may add
 PRICE_STEP = 1.15  # between one pass over the units and the next
 NEEDED_PRICES = MEDIAN_PRICE * np.array([3.0, 10.0, 100.0, 100.0])  # above the dearest unit
 RESERVE_PRICES = MEDIAN_PRICE * np.array([0.1, 0.2, 0.4, 0.8, 2.0, 10.0])
-RAMP_ROUNDS = 3
+RAMP_ROUNDS = 6
 
 
 class Economic:
@@ -87,29 +87,49 @@ class Economic:
 
     def _follow_ramps(self) -> None:
         """Dispatch. Where the ramps cannot follow the load, commit more and try again."""
-        units, time = self._units, self._outlook.series.time
+        units, outlook = self._units, self._outlook
         slow = units.ramp_mw_per_h < units.p_max_mw - np.maximum(units.p_min_mw, 0.0) - TOLERANCE_MW
         slow &= units.dispatchable & ~self._limited
         prices = [(price, price) for price in self._needed[1:]]
-        for _ in range(RAMP_ROUNDS):
+        self.online = self._committed(self._must, prices)
+        if self._keep_a_slack():
             self.online = self._committed(self._must, prices)
-            lower_mw, upper_mw = self.lower_mw * self.online, self.upper_mw * self.online
-            lacking_mw = np.zeros_like(self._reserve_mw)
-            for k, island in enumerate(self._outlook.islands):
-                if (own := slow & island.units).any():
-                    supply = self._supply(k, lower_mw, upper_mw)
-                    p_mw, lacking_mw[:, k] = keep_ramps(units, self._merit, time, supply, own)
-                    lower_mw[:, own] = upper_mw[:, own] = p_mw
-            self.p_mw = self._dispatched(lower_mw, upper_mw)
-            if lacking_mw.max(initial=0.0) < TOLERANCE_MW:
+        for _ in range(RAMP_ROUNDS):
+            if not (lacking := self._dispatch_on_ramps(slow, firm=True) > TOLERANCE_MW).any():
                 break
-            headroom_mw = self._outlook.offers.capacity_mw * self.online - self.p_mw
-            headroom_mw = [
-                i.of_units(headroom_mw * units.dispatchable) for i in self._outlook.islands
-            ]
-            more_mw = np.where(lacking_mw > TOLERANCE_MW, np.transpose(headroom_mw) + lacking_mw, 0)
-            self._reserve_mw = np.maximum(self._reserve_mw, more_mw)
+            # With outputs short of the load, their headroom includes what is lacking.
+            own_mw = (outlook.offers.capacity_mw * self.online - self.p_mw) * units.dispatchable
+            more_mw = lacking * np.transpose([one.of_units(own_mw) for one in outlook.islands])
+            self._reserve_mw, before = np.maximum(self._reserve_mw, more_mw), self.online
+            self.online = self._committed(self._must, prices)
+            if (self.online == before).all():
+                break
+        if lacking.any():
+            self._dispatch_on_ramps(slow, firm=False)
         self._leave_room(slow)
+
+    def _keep_a_slack(self) -> bool:
+        """Where an island has no dispatchable unit online, the one with the least minimum must be."""
+        added = np.zeros_like(self._must)
+        for members in self._members:
+            may = self._may[:, members]
+            rows = np.flatnonzero(may.any(axis=1) & ~self.online[:, members].any(axis=1))
+            least_mw = np.where(may[rows], np.maximum(self.lower_mw[rows][:, members], 0), np.inf)
+            added[rows, members[least_mw.argmin(axis=1)]] = True
+        self._must |= added
+        return bool(added.any())
+
+    def _dispatch_on_ramps(self, slow: Flags, *, firm: bool) -> Floats:
+        """Returns the MW that are lacking, by hour and island."""
+        lower_mw, upper_mw = self.lower_mw * self.online, self.upper_mw * self.online
+        lacking_mw, time = np.zeros_like(self._reserve_mw), self._outlook.series.time
+        for k, island in enumerate(self._outlook.islands):
+            if (own := slow & island.units).any():
+                market = self._units, self._merit, time, self._supply(k, lower_mw, upper_mw)
+                p_mw, lacking_mw[:, k] = keep_ramps(*market, own, firm=firm)
+                lower_mw[:, own] = upper_mw[:, own] = p_mw
+        self.p_mw = self._dispatched(lower_mw, upper_mw)
+        return lacking_mw
 
     def _leave_room(self, slow: Flags) -> None:
         """Each hour may use half of what is left of its ramps, and may spill a stored inflow."""

@@ -14,6 +14,7 @@ HOURS_A_WEEK = 168
 FIRST_LEVEL = 0.5  # of every store, as each week begins and ends
 SHORTAGE_PRICE = 1e5
 RAMP_PRICE = 1e4  # so that a ramp is passed before load goes unserved
+FIRM_RAMP_PRICE = HOURS_A_WEEK * SHORTAGE_PRICE  # and so that it is not
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +39,7 @@ def use_energy(
     p_mw, stores = np.zeros((len(time), len(own))), own.storage_mwh > 0
     for week in _weeks(time):
         programme = Programme()
-        made, balance = _market(programme, merit, supply[week], limited, surplus_price=1e-3)
+        made, balance, _ = _market(programme, merit, supply[week], limited, surplus_price=1e-3)
         hours, lower_mw = len(made), supply.lower_mw[week][:, limited]
         taken = programme.columns(0.0, 0.0, np.maximum(-lower_mw, 0.0))
         programme.add(balance[:, None], taken, -1.0)
@@ -68,23 +69,31 @@ def use_energy(
 
 
 def keep_ramps(
-    units: Units, merit: MeritOrder, time: pd.DatetimeIndex, supply: Supply, slow: Flags
+    units: Units,
+    merit: MeritOrder,
+    time: pd.DatetimeIndex,
+    supply: Supply,
+    slow: Flags,
+    *,
+    firm: bool,
 ) -> tuple[Floats, Floats]:
-    """The cheapest outputs of the `slow` units, and each hour's MW that their ramps still lack.
+    """The cheapest outputs of the `slow` units, and each hour's MW that are then still lacking.
 
+    Ramps that are not `firm` are passed where the load needs it.
     A ramp is of the output above the least, so a unit starts at its least output plus one ramp.
     """
     solver, floor_mw = Solver(), np.maximum(supply.lower_mw[:, slow], 0.0)
     p_mw, lacking_mw = np.zeros_like(floor_mw), np.zeros(len(time))
+    price = FIRM_RAMP_PRICE if firm else RAMP_PRICE
     for week in _weeks(time):
         ahead = slice(week.start, week.stop + HOURS_A_DAY * _follows(time, slice(week.stop, 0)))
         programme, hours = Programme(), week.stop - week.start
-        made, _ = _market(programme, merit, supply[ahead], slow, SHORTAGE_PRICE, signed=True)
+        made, _, short = _market(programme, merit, supply[ahead], slow, 10 * price, signed=True)
         before_mw = (p_mw - floor_mw)[week.start - 1 : week.start][: _follows(time, week)]
         ramp_mw = units.ramp_mw_per_h[slow]
-        passed = _ramps(programme, ramp_mw, [(made, 1.0)], floor_mw[ahead], before_mw)
+        _ramps(programme, ramp_mw, [(made, 1.0)], floor_mw[ahead], before_mw, price)
         found = programme.solve(solver)
-        p_mw[week], lacking_mw[week] = found[made[:hours]], found[passed[:hours]].sum(axis=1)
+        p_mw[week], lacking_mw[week] = found[made[:hours]], found[short[:hours]]
     return p_mw, lacking_mw
 
 
@@ -109,8 +118,8 @@ def _market(
     tied: Flags,
     surplus_price: float,
     signed: bool = False,
-) -> tuple[Integers, Integers]:
-    """The outputs of the `tied` units, above zero unless `signed`, and each hour's balance.
+) -> tuple[Integers, Integers, Integers]:
+    """The outputs of the `tied` units, above zero unless `signed`, each balance and its shortage.
 
     The other units' blocks are columns only where the tied units can bring them to the margin.
     """
@@ -127,7 +136,7 @@ def _market(
     )
 
     balance = programme.rows(wanted_mw, wanted_mw)
-    programme.soften(balance, SHORTAGE_PRICE, 1.0)
+    short = programme.soften(balance, SHORTAGE_PRICE, 1.0)
     programme.soften(balance, surplus_price, -1.0)
     made = programme.columns(0.0, lower_mw[:, tied], upper_mw[:, tied])
     programme.add(balance[:, None], made)
@@ -142,7 +151,7 @@ def _market(
     programme.add(balance[hour[~own]], blocks[~own])
     column = (np.cumsum(tied) - 1)[merit.unit[block[own]]]
     programme.add(sums[hour[own], column], blocks[own], -1.0)
-    return made, balance
+    return made, balance, short
 
 
 def _ramps(
@@ -151,8 +160,9 @@ def _ramps(
     terms: list[tuple[Integers, float]],
     floor_mw: Floats,
     before_mw: Floats,
-) -> Integers:
-    """Limit the change of a sum above its floor. Returns the columns of rises beyond the limit."""
+    price: float = RAMP_PRICE,
+) -> None:
+    """Limit the change of a sum above its floor."""
     step_mw, reach_mw = np.diff(floor_mw, axis=0, prepend=0.0), np.tile(ramp_mw, (len(floor_mw), 1))
     step_mw[0] += before_mw.sum(axis=0)
     reach_mw[0] += 0.0 if len(before_mw) else np.inf
@@ -160,5 +170,5 @@ def _ramps(
     for columns, sign in terms:
         programme.add(rows, columns, sign)
         programme.add(rows[1:], columns[:-1], -sign)
-    programme.soften(rows, RAMP_PRICE, 1.0)
-    return programme.soften(rows, RAMP_PRICE, -1.0)
+    programme.soften(rows, price, 1.0)
+    programme.soften(rows, price, -1.0)
