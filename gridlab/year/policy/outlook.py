@@ -35,7 +35,7 @@ class Schedule(Table):
             offers,
             lower_mw=self.lower_mw,
             upper_mw=self.upper_mw,
-            online=offers.online & self.online,
+            online=self.online & ~offers.startable,
             spillable=offers.spillable & (self.lower_mw > 0),
         )
 
