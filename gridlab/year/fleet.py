@@ -124,6 +124,7 @@ def hourly_offers(
 
     # Nothing can usefully exceed this, and it gives units with no limits finite ones.
     ample_mw = 2 * _row_sums(np.abs(load_mw)) + 2 * _row_sums(np.abs(upper[:, ~units.dispatchable]))
+    ample_mw = np.maximum(ample_mw, 1.0)  # in an hour with no load
     lower = np.where(can_run, np.maximum(lower, -ample_mw[:, None]), 0.0)
     upper = np.where(can_run, np.minimum(upper, np.maximum(lower, 0.0) + ample_mw[:, None]), 0.0)
     offers = Offers(
