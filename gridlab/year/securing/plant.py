@@ -6,6 +6,7 @@ from collections.abc import Hashable
 import numpy as np
 
 from gridlab.grid.model import Flags, Grid, Integers
+from gridlab.year.fleet import TOLERANCE_MW
 from gridlab.year.hours import Hours
 from gridlab.year.islands import islands_of
 from gridlab.year.policy.runs import least_hours, run_around
@@ -33,7 +34,9 @@ class Plant:
             self._online.copy(),
         )
         self.idle = self._free & ~self._online  # and may start
-        self.stoppable = self._free & self._online & (np.maximum(self._up, self._down) == 1)
+        quick = (np.maximum(self._up, self._down) == 1) | (self._last - self._first == 1)[:, None]
+        unramped = hours.offers.lower_mw <= np.maximum(grid.units.p_min_mw, 0.0) + TOLERANCE_MW
+        self.stoppable = self._free & self._online & quick & unramped
         self.changed = np.zeros(len(hours), dtype=bool)
         # By the first row of a day: the hour, unit and purpose of each start.
         self._starts = defaultdict[int, list[tuple[int, int, Hashable]]](list)
