@@ -15,7 +15,7 @@ from gridlab.year.islands import Island, islands_of
 from gridlab.year.linear import other_demand_mw
 
 SLACK_TOLERANCE_SHARE = 2e-4  # of the load
-SETTLING_ROUNDS = 4
+SETTLING_ROUNDS = 8
 GUESSED_LOSSES = (0.01, 0.02, 0.04, 0.06, 0.1)  # of the load
 COLLAPSED_PU = 0.8
 SAGGING_PU = 0.9
