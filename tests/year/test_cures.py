@@ -28,7 +28,7 @@ mpc.branch = [
 mpc.gencost = [
     2 0 0 2 10 0;
     2 0 0 2 10 0;
-    2 700 0 2 50 0;
+    2 700 0 2 {cost} 0;
 ];
 """
 SOURCES, TOWN = ["G1:1", "G1:2"], "G2"
@@ -36,8 +36,10 @@ SOURCES, TOWN = ["G1:1", "G1:2"], "G2"
 
 @pytest.fixture
 def scan(tmp_path):
-    def scanned(load_mw, *, x=0.02, mva=100, mvar=50, year=None, operation=None, **sections):
-        (tmp_path / "case.m").write_text(CASE.format(x=x, mva=mva, mvar=mvar))
+    def scanned(
+        load_mw, *, x=0.02, mva=100, mvar=50, cost=50, year=None, operation=None, **sections
+    ):
+        (tmp_path / "case.m").write_text(CASE.format(x=x, mva=mva, mvar=mvar, cost=cost))
         time = pd.date_range("2030", periods=len(load_mw), freq="h", name="time")
         tables = {"load": {"2": load_mw}} | (year or {})
         return gridlab.scan(
@@ -57,9 +59,22 @@ def cures(found):
 
 @pytest.mark.parametrize("security", ["none", "intact"])
 def test_an_overload_that_the_town_s_unit_could_cure_is_a_matter_of_operation(scan, security):
-    found = scan([80, 140, 170, 1300], operation={"security": security})
-    assert found.hours["secure"].tolist() == [True, False, False, False]
-    assert cures(found) == ["", "operation", "investment", "investment"]
+    found = scan([80, 140, 170], operation={"security": security})
+    assert found.hours["secure"].tolist() == [True, False, False]
+    assert cures(found) == ["", "operation", "investment"]
+
+
+def test_a_unit_cures_however_dear_it_is(scan):
+    assert cures(scan([80, 140, 90], cost=500, operation={"security": "none"}))[1] == "operation"
+
+
+def test_an_hour_with_no_solution_is_labelled_too_and_costs_no_restarts(scan):
+    """The lines carry 141 MW at most, and the town's unit makes 60."""
+    operation = {"security": "none", "must_run": [*SOURCES, TOWN], "voltage_schedules": "case"}
+    found = scan([30, 250, 30, 40], x=1, mva=0, operation=operation)
+    assert found.hours["status"].tolist() == ["solved", "infeasible", "solved", "solved"]
+    assert cures(found)[1] == "investment"
+    assert found.hours["cost"].tolist() == approx([700, np.nan, 700, 800], nan_ok=True)
 
 
 def test_a_secured_hour_needs_no_cure(scan):

@@ -32,11 +32,13 @@ def security_results(
     time, start_cost = pd.DatetimeIndex(hours.index), grid.units.start_cost
     online = np.concatenate([from_rows(chunk.table("points")["unit_online"]) for chunk in chunks])
     actions = pd.concat([chunk.frame("actions") for chunk in chunks], ignore_index=True)
-    actions, more_starts = _with_start_costs(grid, time, online, actions)
+    solved = (hours["status"] != "infeasible").to_numpy()  # the others are gaps, and not rests
+    actions, more_starts = _with_start_costs(grid, time[solved], online[solved], actions)
+    starts_cost = pd.Series(_starts(time[solved], online[solved]) @ start_cost, time[solved])
     costs = actions["cost"].groupby(actions["time"])
     securing_cost = costs.sum().mask(costs.count() < costs.size()).reindex(time, fill_value=0.0)
     hours = hours.assign(
-        cost=hours["cost"] + _starts(time, online) @ start_cost,
+        cost=hours["cost"] + starts_cost.reindex(time),
         securing_cost=securing_cost.where(hours["status"] != "infeasible"),
     )
     if by_hour is not None:
@@ -70,7 +72,7 @@ def security_results(
 def _starts(time: pd.DatetimeIndex, online: Flags) -> Flags:
     """A unit that runs in the first hour, or the first after a gap, was running before."""
     starts = online & ~np.roll(online, 1, axis=0)
-    starts[[part.start for part in stretches(time)]] = False
+    starts[[part.start for part in stretches(time) if part.stop]] = False
     return starts
 
 
