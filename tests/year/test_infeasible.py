@@ -8,7 +8,6 @@ from gridlab.errors import InputError
 from gridlab.grid.model import UnitKind
 from gridlab.steady.power_flow import solve
 from tests.year.small import (
-    outputs,
     pair,
     plant,
     run,
@@ -19,7 +18,7 @@ from tests.year.small import (
 def test_load_below_every_minimum_output_is_served_and_reported():
     grid = pair(20, unit("big", 1, 300, p_min_mw=100), unit("small", 1, 90, 40, p_min_mw=30))
     grid, operation = run(grid)
-    assert outputs(grid, operation) == approx({"small": 20})
+    assert operation.solution.unit_p_mw()[0] == approx([0, 20])
     assert operation.hourly.beyond_limits_mw.item() == approx(10)
 
 

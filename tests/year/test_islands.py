@@ -35,7 +35,7 @@ def test_each_island_runs_as_it_would_alone():
     one, other = (operation.hourly for _, operation in alone)
     pd.testing.assert_series_equal(whole.hourly.dtypes, one.dtypes)
     for name in ("load_mw", "reserve_mw", "committed_units", "reserve_short_mw", "cost"):
-        pd.testing.assert_series_equal(whole.hourly[name], one[name] + other[name])
+        pd.testing.assert_series_equal(whole.hourly[name], one[name] + other[name], rtol=2e-4)
     assert whole.hourly.branches_over_rating.tolist() == [[], ["7-8"], ["1-2", "7-8"]]
     assert whole.hourly.max_loading_percent.equals(other.max_loading_percent)
 

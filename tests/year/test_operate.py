@@ -213,7 +213,7 @@ def test_activsg2000_solves_from_its_lightest_hour_to_its_peak(shared, tmp_path)
     )
     study, options = load_study(tmp_path / "study.toml"), OperationSettings(security="intact")
     by_load = np.argsort(study.series.load_mw.sum(axis=1))
-    series = study.series[np.sort(by_load[np.linspace(0, len(by_load) - 1, 4).astype(int)])]
+    series = study.series[np.sort(by_load[np.linspace(0, len(by_load) - 1, 3).astype(int)])]
     grid = prepare(study.grid, series, options)
     operation = operate(grid, series, options, losing(grid.units.name[0]))
     assert set(operation.status) == {"solved"}

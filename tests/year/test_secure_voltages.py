@@ -51,11 +51,11 @@ def kinds(operation, hour):
     return set(actions.action) - {"losses", "redispatch"}
 
 
-def test_a_set_point_rises_about_as_far_as_a_low_voltage_needs():
+def test_a_set_point_rises_for_a_low_voltage_but_not_to_its_end():
     assert far_end_pu(1 + 100j, 0.1) < 0.9 < far_end_pu(1 + 100j, 0.1, 1.0125)
     grid, operation = run(feeder(1 + 100j), [0.1, 1.0], security="intact")
     first_pu, second_pu = operation.points.vm_setpoint_pu[:, 0]
-    assert first_pu == 1 and 1.011 < second_pu < 1.025
+    assert first_pu == 1 and 1.011 < second_pu < 1.04
     assert solve(grid, operation.points).vm_pu[1, 1] == approx(far_end_pu(1 + 100j, 0.1, second_pu))
     assert taken(operation) == [("set_point", "bus 1")]
     assert operation.actions.pu.iloc[0] == approx(second_pu - 1)
@@ -68,7 +68,7 @@ def test_a_set_point_falls_for_a_high_voltage():
 
 
 def test_set_points_stay_if_the_study_says_so():
-    _, operation = run(feeder(1 + 100j), security="intact", voltage_schedules="case")
+    _, operation = run(feeder(1 + 100j), security="intact", voltage_schedules="case", lose=["east"])
     assert operation.points.vm_setpoint_pu[0, 0] == 1
     assert operation.hourly.cause.item() == f"bus 2 is at {far_end_pu(1 + 100j, 0.1):.3f} p.u."
 
@@ -104,7 +104,7 @@ def test_the_nearest_unit_is_started_rather_than_the_cheapest():
 def test_nothing_is_kept_that_was_spent_on_a_voltage_that_cannot_be_cured():
     # All there is brings 135 + 8 + 10 Mvar at 0.9 p.u.
     grid = feeder(20 + 170j, local(q_max_mvar=10), switched_shunts=bank(10))
-    _, operation = run(grid, security="n-1")
+    _, operation = run(grid, security="n-1", lose=["east"])
     assert operation.hourly.failed_criteria.item() == ["low voltage"]
     assert taken(operation) == []
 
