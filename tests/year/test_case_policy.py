@@ -118,7 +118,7 @@ def test_units_leave_one_by_one_as_load_falls_and_the_largest_stay():
 
 
 def test_a_small_change_of_load_is_a_small_change_of_every_output():
-    grid, operation = run(two_areas(), [0.99, 1.0, 1.01])
+    _, operation = run(two_areas(), [0.99, 1.0, 1.01])
     assert np.abs(np.diff(operation.points.unit_p_mw, axis=0)).sum(axis=1) == approx([6, 6])
 
 

@@ -115,6 +115,6 @@ def test_the_actions_cost_what_securing_adds_to_the_year_with_its_starts(scan):
     assert actions["cost"].sum() == approx(added.sum())
 
 
-def test_a_lone_source_can_never_be_secure(tmp_path):
+def test_a_lone_unit_can_never_be_secure(tmp_path):
     study = two_bus.write_study(tmp_path, '[scan]\ntargets = ["sigma_min"]', two_bus.LOAD_MW[:3])
     assert cures(gridlab.scan(study)) == ["investment"] * 3

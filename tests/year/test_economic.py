@@ -42,7 +42,7 @@ def test_blocks_of_cost_curves_load_in_the_order_of_their_slopes():
 def test_a_unit_with_a_high_no_load_cost_runs_only_where_its_cheap_energy_repays_it():
     # 1000 + 10 P is under 30 P from 50 MW.
     steam = unit("steam", 1, 200, 15, p_min_mw=10, cost_p_mw=(10, 200), cost_per_h=(1100, 3000))
-    grid, operation = run(pair(100, steam, unit("gas", 1, 200, 30)), [0.4, 0.6])
+    _, operation = run(pair(100, steam, unit("gas", 1, 200, 30)), [0.4, 0.6])
     assert operation.hourly.cost.tolist() == approx([1200, 1600])
 
 
@@ -124,7 +124,7 @@ def test_a_battery_shifts_what_its_energy_or_its_power_allows(storage_mwh, given
     assert p_mw.clip(max=0).sum() == approx(-given_mwh / 0.8)
     assert np.abs(p_mw).max() <= 20 + 1e-6
     level_mwh = storage_mwh / 2 - np.cumsum(np.where(p_mw < 0, 0.8 * p_mw, p_mw))
-    assert -1e-6 <= level_mwh.min() and level_mwh.max() <= storage_mwh + 1e-6
+    assert level_mwh.min() >= -1e-6 and level_mwh.max() <= storage_mwh + 1e-6
 
 
 def test_a_battery_is_idle_if_its_losses_outweigh_the_spread_or_the_study_says_so():

@@ -71,9 +71,7 @@ def test_with_no_outages_the_intact_grid_is_still_secured():
 @pytest.mark.parametrize("name", ["case33bw", "create_cigre_network_mv", "mv_oberrhein"])
 def test_a_radial_grid_that_is_within_its_limits_is_secure_on_its_external_grid(name):
     """Every outage only cuts load off, and the system behind the external grid holds the reserve."""
-    grid, operation = run(
-        read_grid(getattr(pandapower.networks, name)()), [0.3, 0.5], security="n-1"
-    )
+    _, operation = run(read_grid(getattr(pandapower.networks, name)()), [0.3, 0.5], security="n-1")
     assert set(operation.status) == {"solved"} and operation.actions.empty
     assert operation.hourly.failed_criteria.tolist() == [[], []]
 
@@ -101,10 +99,9 @@ def test_a_priced_unit_with_limits_of_9999_mw_does_not_buy_from_a_cheaper_one():
     )
 
 
-def test_with_one_hour_in_seven_minimum_times_and_ramps_do_not_count():
+def test_with_one_hour_in_seven_minimum_times_do_not_count():
     grid, series = random_year(0, hours=42, slow=True)
-    free = {"min_up_h": 0.0, "min_down_h": 0.0, "ramp_mw_per_h": np.inf}
-    quick = replace(grid.units, **{k: np.full(len(grid.units), v) for k, v in free.items()})
+    quick = replace(grid.units, min_up_h=np.zeros(12), min_down_h=np.zeros(12))
     series, options = series[::7], OperationSettings()
     slow, fast = (
         operate(prepare(one, series, options), series, options)

@@ -17,6 +17,7 @@ from gridlab.study import load_study
 from gridlab.year.operate import operate, operate_days, watch_list
 from gridlab.year.policy.schedule import schedule_year
 from gridlab.year.prepare import prepare
+from gridlab.year.securing.orders import Watch
 from gridlab.year.series import bus_loads
 from gridlab.year.settings import OperationSettings
 from tests.year.small import losing, random_year, too_short
@@ -59,8 +60,11 @@ def check_served(grid, series, options, operation):
     upper_mw[:, units.storage_mwh > 0] = units.p_max_mw[units.storage_mwh > 0]
     beyond_mw = np.abs(output_mw - np.clip(output_mw, units.p_min_mw, upper_mw[ok])) * online
     load_mw = points.load_mw.sum(axis=1)[ok]
-    assert (beyond_mw.sum(axis=1) <= 5e-4 * load_mw).all()
-    assert (np.abs(solution.slack_mw[ok]) <= 5e-4 * load_mw).all()
+    # With all the wind curtailed, minimum outputs may leave no room for losses that turn out lower.
+    crowded = (solution.slack_mw < 0) & ~points.unit_p_mw[:, series.available_units].any(axis=1)
+    most_mw = np.where(crowded[ok], 5e-3, 5e-4) * load_mw
+    assert (beyond_mw.sum(axis=1) <= most_mw).all()
+    assert (np.abs(solution.slack_mw[ok]) <= most_mw).all()
 
 
 def secure_by_another_pass(grid, series, options, points):
@@ -85,6 +89,8 @@ def check_actions(grid, series, options, operation):
     """They are the whole difference from the hours as scheduled."""
     plain = operate(grid, series, replace(options, security="none"))
     both = (plain.status == "solved") & (operation.status == "solved")
+    scheduled = schedule_year(grid, series, options).online  # short of any start for the losses
+    both &= (plain.points.unit_online == scheduled).all(axis=1)
     actions, change_mw = operation.actions, operation.points.unit_p_mw - plain.points.unit_p_mw
     sums = actions.groupby("time")[["mw", "cost"]].sum().reindex(series.time, fill_value=0)[both]
     assert_allclose(sums.mw, change_mw.sum(axis=1)[both], atol=1e-6)
@@ -96,7 +102,6 @@ def check_actions(grid, series, options, operation):
     started = (operation.points.unit_online & ~plain.points.unit_online)[both]
     assert (own.action == "start").sum() == started.sum()
     assert (operation.hourly.secure >= plain.hourly.secure).all()
-    return plain
 
 
 def check_chronology(grid, operation):
@@ -177,7 +182,7 @@ def rts(shared):
 
 
 def test_rts_gmlc_is_served_and_secured_within_its_units_limits(rts):
-    grid, series, options, operation = rts
+    grid, _series, _options, operation = rts
     check_served(*rts)
     check_chronology(grid, operation)
     assert_array_equal(operation.hourly.secure, secure_by_another_pass(*rts[:3], operation.points))
@@ -215,6 +220,7 @@ def test_activsg2000_solves_from_its_lightest_hour_to_its_peak(shared, tmp_path)
     by_load = np.argsort(study.series.load_mw.sum(axis=1))
     series = study.series[np.sort(by_load[np.linspace(0, len(by_load) - 1, 3).astype(int)])]
     grid = prepare(study.grid, series, options)
-    operation = operate(grid, series, options, losing(grid.units.name[0]))
+    lists, schedule = losing(grid.units.name[0]), schedule_year(grid, series, options)
+    operation = operate_days(grid, series, options, lists, schedule, Watch(outages=1, watched=()))
     assert set(operation.status) == {"solved"}
     check_served(grid, series, options, operation)

@@ -110,7 +110,7 @@ def test_must_take_comes_before_a_rating_unless_it_is_curtailable(kind):
 
 def test_unit_whose_minimum_output_overloads_its_line_is_stopped():
     units = unit("trapped", 1, 300, p_min_mw=150), *sources(2, 90)
-    grid, operation = run(pair(200, *units, rating_mva=100), security="intact")
+    _, operation = run(pair(200, *units, rating_mva=100), security="intact")
     assert ("stop", "trapped") in taken(operation)
     assert operation.hourly.branches_over_rating.item() == []
 
@@ -159,9 +159,7 @@ def test_dc_link_relieves_the_line_and_its_losses_are_supplied():
 def test_the_loss_of_a_unit_must_not_overload_the_line_that_makes_it_up():
     # With one unit in the town, the line takes all 150 MW once it is lost.
     town = [unit("first", 2, 120, 5), unit("second", 2, 120, 90, p_min_mw=10)]
-    grid, operation = run(
-        pair(150, *sources(), *town, rating_mva=100), lose=["first"], security="n-1"
-    )
+    _, operation = run(pair(150, *sources(), *town, rating_mva=100), lose=["first"], security="n-1")
     assert ("start", "second") in taken(operation) and operation.hourly.secure.item()
 
 
