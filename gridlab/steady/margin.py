@@ -1,12 +1,11 @@
 """The load margin: how far the grid can be stressed before its voltages collapse."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gridlab.grid.islands import island_of_bus
-from gridlab.grid.loads import load_parts
 from gridlab.grid.model import BASE_MVA, Floats, Integers, Texts
 from gridlab.steady.direction import PROPORTIONAL, Direction
 from gridlab.steady.kernels.continuation import (
@@ -23,8 +22,9 @@ from gridlab.steady.kernels.data import new_workspace
 from gridlab.steady.kernels.walk import Ends, Growth, new_walk
 from gridlab.steady.layout import precision
 from gridlab.steady.power_flow import solve_problem
-from gridlab.steady.problem import Problem, plain
+from gridlab.steady.problem import plain
 from gridlab.steady.solution import Solution, Stepping
+from gridlab.steady.stress import by_island, stressed
 
 WEAK_BUSES = 5
 TOLERANCE = 1e-5  # about the error in λ that the corrector may leave
@@ -144,7 +144,7 @@ def _follow(
         at = np.flatnonzero((paused | turned) & (jumps[rows] < MOST_JUMPS) & (level < MOST_LOADING))
 
         ahead, start = (piece.margin + JUMP * turned)[at], piece.voltage.view(complex)[at]
-        problem = _stressed(solution[at], direction, ahead)
+        problem = stressed(solution[at], direction, ahead)
         found = solve_problem(problem, start, np.arange(len(at)), adjust=acts, only_near=True)
         fell = (np.abs(start) - found.vm_pu > MOST_FALL_PU)[:, loaded].any(axis=1) & turned[at]
         collapsed = (found.stepping == Stepping.STOPPED).any(axis=1)
@@ -171,28 +171,6 @@ def _join(whole: Ends, piece: Ends, rows: Integers, level: Floats) -> None:
         points = piece.curve[k][piece.curve[k, :, 0] <= piece.margin[k] + JUMP / 10][: len(free)]
         points[:, 0] = level[k] * (1 + points[:, 0]) - 1
         whole.curve[row, free[: len(points)]] = points
-
-
-def _stressed(solution: Solution, direction: Direction, loading: Floats) -> Problem:
-    """Each case at its λ, with the reactive limits that it has now."""
-    grid, points = solution.grid, solution.points
-    grows = direction.load_grows(grid) & np.isfinite(solution.vm_pu)
-    fixed_mva, by = load_parts(grid)[0].whole, loading[:, None]
-    more_mw = by * grows * (points.load_mw - fixed_mva.real)
-    made_mw = by * points.unit_p_mw
-    if direction.kind != "proportional":
-        weight = solution.unit_running() * direction.pickup_weight_mw(grid)
-        island = island_of_bus(grid)
-        own, total = island[grid.units.bus], _by_island(weight, island[grid.units.bus])
-        made_mw = weight * _by_island(more_mw, island)[:, own] / np.maximum(total, 1e-9)[:, own]
-    return solution.problem.with_loading(
-        replace(
-            points,
-            load_mw=points.load_mw + more_mw,
-            load_mvar=points.load_mvar + by * grows * (points.load_mvar - fixed_mva.imag),
-            unit_p_mw=points.unit_p_mw + made_mw,
-        )
-    )
 
 
 def _new_ends(solution: Solution, room: int, with_voltage: bool) -> Ends:
@@ -271,14 +249,9 @@ def _headroom(solution: Solution, direction: Direction) -> tuple[Floats, Integer
         return np.full(len(solution), np.inf), np.zeros(len(solution), dtype=np.int64)
     units, island = solution.grid.units, island_of_bus(solution.grid)
     sharing = solution.unit_running() & units.dispatchable
-    spare_mw = _by_island(
+    spare_mw = by_island(
         np.where(sharing, units.p_max_mw - solution.unit_p_mw(), 0), island[units.bus]
     )
-    load_mw = _by_island(solution.points.load_mw, island)[:, : spare_mw.shape[1]]
+    load_mw = by_island(solution.points.load_mw, island)[:, : spare_mw.shape[1]]
     least = np.argmin(spare_mw / np.maximum(load_mw, 1e-9), axis=1)
     return spare_mw[np.arange(len(least)), least] / BASE_MVA, least
-
-
-def _by_island(values: Floats, island: Integers) -> Floats:
-    parts = (values.compress(island == k, axis=1) for k in range(island.max() + 1))
-    return np.stack([part.sum(axis=1) for part in parts], axis=1)

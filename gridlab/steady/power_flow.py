@@ -26,6 +26,7 @@ Starts = Literal["all", "near", "none"]  # that the full solver may try
 SHARE_FACTORS_FROM = 200  # buses
 STORED_WITHIN_PU = 2e-4  # files round their voltages
 _STATUS = np.array(["solved", "diverged", "no_source", "diverged"])
+_NO_BUSES = np.zeros((0, 0), dtype=bool)
 _IS_OPEN = _STATUS == "diverged"
 
 
@@ -69,10 +70,7 @@ class OutageSolver:
         if len(grid.buses) >= SHARE_FACTORS_FROM if share_factors is None else share_factors:
             intact = replace(self._problem, outages=(*outages, INTACT))
             intact = intact.with_cases(hours, np.full(len(base), len(outages)))
-            solved = base.for_kernels()._replace(slack=np.zeros_like(base.slack_pu))
-            number = first_precision(intact.laid_out[1])
-            self._memory.intact = new_intact(intact.for_kernels(), solved, number)
-            self._memory.usable = np.isfinite(base.voltage_pu.sum(axis=1))
+            self._memory.share(replace(base, problem=intact, slack_pu=0 * base.slack_pu))
 
     @property
     def has_quick_way(self) -> bool:
@@ -91,6 +89,29 @@ class OutageSolver:
         return _with_steps(problem, self._start, rows, self._memory, starts, True, starts == "all")
 
 
+class NearSolver:
+    """Outages on shared factors alone, so that a case that is left unsolved may have a solution.
+
+    `intact` has a case for each of its points in turn, and its problem lists the outages.
+    """
+
+    def __init__(self, intact: Solution, tolerance_pu: float) -> None:
+        pattern, layout, changes = intact.problem.laid_out
+        layout = layout._replace(rounding=layout.rounding + tolerance_pu**2)
+        self._problem = replace(intact.problem, laid_out=(pattern, layout, changes))
+        self._memory = _Memory(self._problem)
+        self._memory.share(intact)
+
+    def solve(self, cases: Problem, kept_low: Flags) -> Solution:
+        """Of `cases`, only what is by case counts. Their steps stay put.
+
+        `kept_low` is empty, or has for each case the buses that must stay at their lower limits.
+        """
+        problem = self._problem.with_cases(cases.point_of_case, cases.outage_of_case)
+        problem = replace(problem, step=cases.step, outputs_mw=cases.outputs_mw)
+        return _solve(problem, None, np.arange(len(cases)), self._memory, "none", kept_low)
+
+
 class _Memory:
     """What can be kept from one batch of a problem's cases to the next."""
 
@@ -98,6 +119,12 @@ class _Memory:
         self._problem, self._workspaces = problem, dict[type, Workspace]()
         self.intact: Intact | None = None
         self.usable: Flags = np.zeros(0, dtype=bool)  # by point: whether it has factors to share
+
+    def share(self, intact: Solution) -> None:
+        """Have each point's cases tried with the factors of its row of `intact`."""
+        number = first_precision(intact.problem.laid_out[1])
+        self.intact = new_intact(intact.problem.for_kernels(), intact.for_kernels(), number)
+        self.usable = np.isfinite(intact.voltage_pu.sum(axis=1))
 
     def workspace(self, number: type) -> Workspace:
         if number not in self._workspaces:
@@ -158,6 +185,7 @@ def _solve(
     start_row: Integers,
     memory: _Memory,
     starts: Starts,
+    kept_low: Flags = _NO_BUSES,
 ) -> Solution:
     """Try each strategy in turn on the cases that are left."""
     inputs, shape = problem.for_kernels(), (len(problem), len(problem.grid.buses))
@@ -178,7 +206,7 @@ def _solve(
         waiting = waiting[np.lexsort((effort, problem.point_of_case[waiting]))]
         strategy = Strategy(memory.intact.voltage, start_row, np.inf, False, 24, 24)
         queue = new_queue(strategy, waiting, status)
-        solve_near(inputs, memory.intact, queue, memory.workspace(number), out)
+        solve_near(inputs, memory.intact, kept_low, queue, memory.workspace(number), out)
 
     strategies = _strategies(problem, start, start_row, memory, starts)
     while len(waiting := np.flatnonzero(_IS_OPEN[status])) and (way := next(strategies, None)):

@@ -36,6 +36,7 @@ class Problem:
     point_of_case: Integers
     outage_of_case: Integers
     step: Integers  # by case and stepped control; at first, its point's
+    outputs_mw: Floats | None = None  # by case and unit, in place of its point's schedule
 
     @classmethod
     def of(
@@ -93,26 +94,39 @@ class Problem:
         _check_range("point_of_case", point_of_case, len(self.points))
         _check_range("outage_of_case", outage_of_case, len(self.outages))
         step = self.points.step[point_of_case]
-        return replace(self, point_of_case=point_of_case, outage_of_case=outage_of_case, step=step)
+        return replace(
+            self,
+            point_of_case=point_of_case,
+            outage_of_case=outage_of_case,
+            step=step,
+            outputs_mw=None,
+        )
+
+    def unit_p_mw(self) -> Floats:
+        """By case and unit, the schedule."""
+        own_mw = self.outputs_mw
+        return self.points.unit_p_mw[self.point_of_case] if own_mw is None else own_mw
 
     def fixed_mvar(self) -> Floats:
         """By case and unit, the output of those that do not regulate."""
         table = self.by_point[-2]
         return BASE_MVA * (table if len(table) == 1 else table[self.point_of_case])
 
-    def with_loading(self, points: OperatingPoints) -> Self:
-        """Each case at its row of other points, with its present reactive limits and none on MW."""
+    def with_outputs(self, outputs_mw: Floats | None) -> Self:
+        """Each case with its own row of this schedule, and no limits on MW."""
         pattern, layout, changes = self.laid_out
         layout = layout._replace(
             pickup_start=layout.pickup_start[:0], pickup_unit=layout.pickup_unit[:0]
         )
+        return replace(self, laid_out=(pattern, layout, changes), outputs_mw=outputs_mw)
+
+    def with_loading(self, points: OperatingPoints) -> Self:
+        """Each case at its row of other points, with its present reactive limits and none on MW."""
         limits = (q if len(q) == 1 else q[self.point_of_case] for q in self.by_point[-2:])
-        by_point = _by_point(self.grid, points, *limits)
         return replace(
-            self,
+            self.with_outputs(None),
             points=points,
-            laid_out=(pattern, layout, changes),
-            by_point=by_point,
+            by_point=_by_point(self.grid, points, *limits),
             point_of_case=np.arange(len(self)),
         )
 
@@ -121,7 +135,8 @@ class Problem:
 
     def __getitem__(self, rows: slice | Integers | Flags) -> Self:
         cases = {n: getattr(self, n)[rows] for n in ("point_of_case", "outage_of_case", "step")}
-        return replace(self, **cases)
+        own_mw = self.outputs_mw
+        return replace(self, **cases, outputs_mw=None if own_mw is None else own_mw[rows])
 
     def for_kernels(self) -> Inputs:
         step = self.step
@@ -132,10 +147,12 @@ class Problem:
             off = len(steps.setting) + control
             gone = np.where(control < len(self.grid.taps), steps.rows(steps.in_case), off)
             np.copyto(step, gone, where=self.lost_controls())
-        by_case = (
-            plain(rows, np.int64) for rows in (self.point_of_case, self.outage_of_case, step)
-        )
-        return Inputs(*self.laid_out, Cases(*by_case, *self.by_point))
+        point, outage = plain(self.point_of_case, np.int64), plain(self.outage_of_case, np.int64)
+        cases = Cases(point, outage, plain(step, np.int64), point, *self.by_point)
+        if self.outputs_mw is not None:
+            own_mw = plain(self.outputs_mw, np.float64)
+            cases = cases._replace(output=np.arange(len(self)), unit_p_mw=own_mw)
+        return Inputs(*self.laid_out, cases)
 
     def lost_controls(self) -> Flags:
         """Which of the stepped controls each case's outage takes."""

@@ -82,7 +82,9 @@ class Solution:
     @cached_property
     def points(self) -> OperatingPoints:
         """Each case's operating point, before any outage, but with the steps that it ended at."""
-        return replace(self.problem.points[self.problem.point_of_case], step=self.problem.step)
+        problem = self.problem
+        points = problem.points[problem.point_of_case]
+        return replace(points, step=problem.step, unit_p_mw=problem.unit_p_mw())
 
     @cached_property
     def solved(self) -> Flags:
@@ -127,12 +129,13 @@ class Solution:
 
     def unit_running(self) -> Flags:
         """The units that are online and that the outage has left."""
-        return self.points.unit_online & ~self.problem.lost("units")
+        problem = self.problem
+        return problem.points.unit_online[problem.point_of_case] & ~problem.lost("units")
 
     def unit_p_mw(self) -> Floats:
         """Each unit's output, with its share of the slack."""
         running = self.unit_running()
-        output = np.where(running, self.points.unit_p_mw, 0.0)
+        output = np.where(running, self.problem.unit_p_mw(), 0.0)
         weight = running * self.grid.slack_weight_mw()
         if self.slack == "shared":
             units, shared_mw = self.grid.units, self.island_slack_mw
@@ -204,8 +207,8 @@ class Solution:
         """The same state, with what the units have picked up after an outage as their schedule."""
         if not len(self.problem.laid_out[1].pickup_unit):
             return self
-        output_mw = np.where(self.solved[:, None], self.unit_p_mw(), self.points.unit_p_mw)
-        problem = self.problem.with_loading(replace(self.points, unit_p_mw=output_mw))
+        output_mw = np.where(self.solved[:, None], self.unit_p_mw(), self.problem.unit_p_mw())
+        problem = self.problem.with_outputs(output_mw)
         return replace(
             self, problem=problem, slack_pu=0 * self.slack_pu, pickup_pu=0 * self.pickup_pu
         )

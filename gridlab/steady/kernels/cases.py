@@ -48,6 +48,7 @@ def assign(inputs: Inputs, case: int, schedule: Schedule, lane: int) -> None:
     last, outage = schedule.outage[lane], cases.outage[case]
     step_entry, step_change = layout.controls.step_entry, layout.controls.step_change
     schedule.point[lane], schedule.outage[lane] = cases.point[case], outage
+    schedule.output[lane] = cases.output[case]
     if outage == last and not len(step_entry):
         return
     if last >= 0:
@@ -93,7 +94,7 @@ def fetch_ahead(cases: Cases, soon: Integers) -> None:
         prefetch(cases.unit_online[point])
         for table in (cases.load_mw, cases.load_mvar, cases.shunt_mvar, cases.vm_setpoint):
             prefetch(table[point])
-        prefetch(cases.unit_p_mw[point])
+        prefetch(cases.unit_p_mw[cases.output[case]])
 
 
 @inlined
@@ -125,7 +126,7 @@ def load_schedules(inputs: Inputs, points: Rows, schedule: Schedule) -> None:
                 _change_bus(inputs, k, schedule, lane)
     _add_compensators(layout, schedule)
     _add_units(layout, cases, points, schedule)
-    load_room(layout, cases, points, schedule)
+    load_room(layout, cases, schedule)
     store(schedule.has_source, 0, 1.0)
     for island in range(len(pattern.island_start) - 1):
         first, stop = pattern.island_start[island], pattern.island_start[island + 1]
@@ -178,12 +179,13 @@ def _add_regulator(
 @inlined
 def _add_units(layout: Layout, cases: Cases, points: Rows, schedule: Schedule) -> None:
     """Sum the running units by bus. For now, `can_hold` marks where those that regulate stand."""
+    outputs = load(schedule.output, 0)
     for unit in range(len(layout.unit_bus)):
         i = layout.unit_bus[unit]
         running = gather(cases.unit_online, points, unit) > load(schedule.lost, unit)
         store(schedule.running, unit, where(running, 1.0, 0.0))
         p, q = load_pair(schedule.injection, i)
-        p += where(running, gather(cases.unit_p_mw, points, unit) * PER_UNIT, 0.0)
+        p += where(running, gather(cases.unit_p_mw, outputs, unit) * PER_UNIT, 0.0)
         _accumulate(schedule.share, i, where(running, layout.unit_weight[unit], 0.0))
         if layout.unit_regulates[unit]:
             q_min = _column(cases.unit_q_min, points, unit)

@@ -121,6 +121,7 @@ class Cases(NamedTuple):
     point: Integers
     outage: Integers
     step: Integers  # by case and stepped control: a row of `step_change`
+    output: Integers  # by case: its row of `unit_p_mw`, which is most often its point
     load_mw: Floats
     load_mvar: Floats
     shunt_mvar: Floats
@@ -182,6 +183,7 @@ class Schedule(NamedTuple):
     row: Indices  # in `shunt`, `share`, `pinned`, `control` and `q_control`, whose last is zero
     altered: Flags  # by bus: some lane's admittances there are not the layout's
     point: Integers
+    output: Integers
     outage: Integers  # whose changes `admittance`, `dead` and `lost` hold
 
 
@@ -274,6 +276,7 @@ def new_workspace(pattern: Pattern, layout: Layout, precision: type = np.float64
         row=np.zeros(buses, dtype=np.uint32),
         altered=np.zeros(buses, dtype=bool),
         point=lane_array(dtype=np.int64),
+        output=lane_array(dtype=np.int64),
         outage=np.full(LANES, -1, dtype=np.int64),
     )
     linear = Linear(

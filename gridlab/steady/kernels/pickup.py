@@ -7,7 +7,6 @@ from gridlab.compiled import inlined
 from gridlab.lanes import (
     Mask,
     Pack,
-    Rows,
     any_lane,
     gather,
     larger,
@@ -25,9 +24,10 @@ PLACED_PU = 1e-11
 
 
 @inlined
-def load_room(layout: Layout, cases: Cases, points: Rows, schedule: Schedule) -> None:
+def load_room(layout: Layout, cases: Cases, schedule: Schedule) -> None:
+    outputs = load(schedule.output, 0)
     for k, unit in enumerate(layout.pickup_unit):
-        running, p_mw = load(schedule.running, unit), gather(cases.unit_p_mw, points, unit)
+        running, p_mw = load(schedule.running, unit), gather(cases.unit_p_mw, outputs, unit)
         down_mw, up_mw = p_mw - layout.pickup_limits[k, 0], layout.pickup_limits[k, 1] - p_mw
         store(schedule.room, 3 * k, running * layout.unit_weight[unit])
         store(schedule.room, 3 * k + 1, larger(pack(0.0), down_mw * (1 / BASE_MVA)))

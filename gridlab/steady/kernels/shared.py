@@ -15,8 +15,20 @@ from typing import NamedTuple
 import numpy as np
 
 from gridlab.compiled import inlined, kernel
-from gridlab.lanes import LANES, LaneArray, Mask, any_lane, lane_array, load, pack, store, where
-from gridlab.quantities import Floats, Indices, Integers
+from gridlab.lanes import (
+    LANES,
+    LaneArray,
+    Mask,
+    Rows,
+    any_lane,
+    gather,
+    lane_array,
+    load,
+    pack,
+    store,
+    where,
+)
+from gridlab.quantities import Flags, Floats, Indices, Integers
 from gridlab.steady.kernels.cases import assign, load_schedules, load_solutions, store_solutions
 from gridlab.steady.kernels.compensation import (
     MOST_TERMS,
@@ -28,7 +40,7 @@ from gridlab.steady.kernels.compensation import (
     put,
     solve,
 )
-from gridlab.steady.kernels.data import HOLDING, IDLE, Inputs, Solved, Workspace
+from gridlab.steady.kernels.data import AT_LOWER, HOLDING, IDLE, Inputs, Layout, Solved, Workspace
 from gridlab.steady.kernels.equations import evaluate
 from gridlab.steady.kernels.factors import factorise
 from gridlab.steady.kernels.newton import Queue, judge, take_cases, take_step
@@ -78,8 +90,13 @@ def new_intact(inputs: Inputs, solved: Solved, precision: type) -> Intact:
 
 
 @kernel
-def solve_near(inputs: Inputs, intact: Intact, queue: Queue, work: Workspace, out: Solved) -> None:
-    """Solve the waiting cases, up to `LANES` of one hour at a time."""
+def solve_near(
+    inputs: Inputs, intact: Intact, kept_low: Flags, queue: Queue, work: Workspace, out: Solved
+) -> None:
+    """Solve the waiting cases, up to `LANES` of one hour at a time.
+
+    If `kept_low` has rows, a case's start row marks the buses that stay at their lower limits.
+    """
     pattern, layout, _, cases = inputs
     taken = 0
     while taken < len(queue.waiting):
@@ -96,6 +113,8 @@ def solve_near(inputs: Inputs, intact: Intact, queue: Queue, work: Workspace, ou
             taken = take_cases(inputs, queue, taken, stop, work)
         load_schedules(inputs, hour, work.schedule)
         load_solutions(layout, intact.solved, hour, pack(0.0) == 0, work)
+        if len(kept_low) and not starting:
+            _keep_low(layout, intact, kept_low, load(queue.start_row, 0), work)
         first = True
         while True:
             evaluate(pattern, layout, work, False)
@@ -110,6 +129,17 @@ def solve_near(inputs: Inputs, intact: Intact, queue: Queue, work: Workspace, ou
             take_step(layout, queue, False, work)
             first = False
         store_solutions(inputs, work, queue.solved, out)
+
+
+@inlined
+def _keep_low(layout: Layout, intact: Intact, low: Flags, rows: Rows, work: Workspace) -> None:
+    """No voltage falls to a set-point of zero."""
+    schedule, state, _ = work
+    for i in intact.holders:
+        stays = gather(low, rows, layout.order[i]) > 0
+        store(schedule.vm_setpoint, i, where(stays, 0.0, load(schedule.vm_setpoint, i)))
+        store(state.control, i, where(stays, AT_LOWER, load(state.control, i)))
+        store(state.q_control, i, where(stays, load(schedule.q_min, i), load(state.q_control, i)))
 
 
 @inlined

@@ -130,7 +130,7 @@ def load_growth(
     for k, i in enumerate(layout.controls.load_bus):
         schedule.load_grows[k, lane] = growth.load_grows[layout.order[i]]
 
-    size, moves = 0.0, growth.schedule_grows
+    size, moves, output_mw = 0.0, growth.schedule_grows, cases.unit_p_mw[cases.output[case]]
     for island in range(len(pattern.island_start) - 1):
         first, stop = pattern.island_start[island], pattern.island_start[island + 1]
         total = weight = 0.0
@@ -146,7 +146,7 @@ def load_growth(
         for unit, i in enumerate(layout.unit_bus):
             if first <= i < stop and schedule.running[unit, lane]:
                 if growth.schedule_grows:
-                    schedule.growth[i, 0, lane] += cases.unit_p_mw[point, unit] * PER_UNIT
+                    schedule.growth[i, 0, lane] += output_mw[unit] * PER_UNIT
                 elif weight > 0:
                     schedule.growth[i, 0, lane] += total * growth.pickup_weight[unit] / weight
     tolerance = max(1e-9, growth.tolerance * size / len(layout.position))

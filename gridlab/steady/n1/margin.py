@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from gridlab.grid.model import Flags, Floats, Integers, Texts
-from gridlab.grid.outages import Outage
+from gridlab.grid.outages import INTACT, Outage
 from gridlab.steady.direction import PROPORTIONAL, Direction
 from gridlab.steady.margin import WEAK_BUSES, load_margin
 from gridlab.steady.n1.analysis import OutageAnalysis, OutageResults
+from gridlab.steady.n1.ladder import Ladder
 from gridlab.steady.n1.listing import Monitoring, applies, batches
-from gridlab.steady.power_flow import OutageSolver
+from gridlab.steady.power_flow import SHARE_FACTORS_FROM, OutageSolver
 from gridlab.steady.solution import Solution
 
 # So many outages of each hour, or one in a hundred if that is more, are traced to their ends
@@ -54,9 +55,10 @@ def n1_load_margin(
     """For each solved hour, the outage that leaves the main island the least margin.
 
     With `screen`, only the suspects' curves are followed to their ends, and the others until they
-    pass the least of those margins. No outage is dropped. A `survey` saves solving every outage.
+    pass the least of those margins. On a large grid, a `Ladder` shows that most of them do. No
+    outage is dropped. A `survey` saves solving every outage.
     """
-    solver, buses = OutageSolver(base, outages), len(base.grid.buses)
+    solver, buses = OutageSolver(base, [*outages, INTACT]), len(base.grid.buses)
     cases = applies(base, outages) & base.solved[:, None]
     survey = _survey(base, outages) if survey is None else survey
     unsolved = _flags(survey["unsolved"], len(outages))
@@ -76,6 +78,8 @@ def n1_load_margin(
 
     for group in (wanted & suspect, wanted & ~suspect):
         bound = value.copy()  # fixed for the group, so that batching cannot change a result
+        if buses >= SHARE_FACTORS_FROM and np.isfinite(bound).any():
+            group &= ~_sure_to_pass(solver, group, direction, bound, buses)
         for hours, which in batches(group, buses):
             margins = load_margin(solver.solve(hours, which), direction, enough=bound[hours])
             unknown[hours[margins.end == "singular"]] = True
@@ -92,6 +96,18 @@ def n1_load_margin(
         weak_buses=weak,
         unsolved=unsolved,
     )
+
+
+def _sure_to_pass(
+    solver: OutageSolver, cases: Flags, direction: Direction, bound: Floats, buses: int
+) -> Flags:
+    """By hour and outage. The solver's last outage is none."""
+    sure, every = np.zeros_like(cases), np.arange(len(cases))
+    intact = solver.solve(every, np.full(len(every), cases.shape[1]))
+    ladder = Ladder(intact, direction, np.where(cases.any(axis=1), bound, np.inf))
+    for hours, which in batches(cases & ladder.reaches[:, None], buses):
+        sure[hours, which] = ladder.climbs(solver.solve(hours, which, quick=True))
+    return sure
 
 
 def _survey(base: Solution, outages: Sequence[Outage]) -> pd.DataFrame:
