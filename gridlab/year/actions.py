@@ -30,7 +30,7 @@ def action_table(
     moved = moved & ~started & ~stopped
     curtailed, rest = (
         moved & ~units.dispatchable & (mw < 0),
-        (mw != 0) & ~(moved | started | stopped),
+        (np.abs(mw) > 1e-6) & ~(moved | started | stopped),
     )
 
     def rows(action: str, where: Flags, names: Texts, **columns: Any) -> pd.DataFrame:

@@ -21,7 +21,7 @@ def hourly_figures(judge: Judge, hours: Hours, solution: Solution) -> pd.DataFra
     limited = running | (online & (units.kind == UnitKind.NUCLEAR))
     beyond_mw = np.abs(output_mw - np.clip(output_mw, units.p_min_mw, units.p_max_mw))
     short_mw = [
-        uncovered_mw(offers.capacity_mw, online & island.units, output_mw).max(axis=1, initial=0.0)
+        uncovered_mw(offers.capacity_mw, online & island.units, output_mw).max(axis=1, initial=0.0, where=~judge.sole)
         for island in judge.islands
     ]
     loading = loading_percent(solution.branch_flows_mva(), grid.branches.rating_mva)
@@ -51,7 +51,7 @@ def hourly_figures(judge: Judge, hours: Hours, solution: Solution) -> pd.DataFra
 
 def verdicts(judge: Judge, breaches: Breaches, count: int) -> pd.DataFrame:
     """For each of `count` hours: whether it is secure, what it fails, and the worst of that."""
-    worst_first = breaches[np.lexsort((-np.round(breaches.points(), 6), breaches.hour))]
+    worst_first = judge.worst_first(breaches)
     failing, first = np.unique(worst_first.hour, return_index=True)
     cause, failed = pd.array([None] * count, "string"), [list[str]() for _ in range(count)]
     cause[failing] = judge.causes(worst_first[first])

@@ -13,10 +13,12 @@ from gridlab.steady.solution import Solution, Stepping
 from gridlab.year.fleet import Offers
 from gridlab.year.islands import Island, islands_of
 from gridlab.year.linear import other_demand_mw
+from gridlab.year.shunts import smooth_steps
 
 SLACK_TOLERANCE_SHARE = 2e-4  # of the load
 SETTLING_ROUNDS = 8
 GUESSED_LOSSES = (0.01, 0.02, 0.04, 0.06, 0.1)  # of the load
+NEAR_CASE_SHARE = 0.05  # of its load
 COLLAPSED_PU = 0.8
 SAGGING_PU = 0.9
 
@@ -95,7 +97,7 @@ def solve_hours(grid: Grid, hours: Hours) -> Hours:
         return hours
     stepping, held = hours.stepping, hours.held
     if (np.r_[grid.taps.acts, grid.switched_shunts.acts] & ~held).any():
-        step, stepping = adjusted_steps(grid, hours.points)
+        step, stepping = adjusted_steps(grid, hours.points, ~hours.solved)
         hours = hours.changed(step=np.where(held, hours.points.step, step))
     solution = solve(grid, hours.points)
     stepping = np.where(held, solution.stepping, stepping)
@@ -104,14 +106,24 @@ def solve_hours(grid: Grid, hours: Hours) -> Hours:
     return replace(hours, voltage_pu=solution.voltage_pu, slack_mw=slack_mw, stepping=stepping)
 
 
-def adjusted_steps(grid: Grid, points: OperatingPoints) -> tuple[Integers, NDArray[np.int8]]:
-    """A light hour may have no solution until capacitors are off and reactors on."""
-    solution = solve(grid, points, adjust=True)
+def adjusted_steps(
+    grid: Grid, points: OperatingPoints, fresh: Flags
+) -> tuple[Integers, NDArray[np.int8]]:
+    """Far from the case's load, its shunts' positions may have no solution to act from.
+
+    They then start where a continuous control would have them. The shunts that the case leaves
+    fixed always do so in an hour that is `fresh`, with no solution yet.
+    """
+    shunts, case_mw = grid.switched_shunts, grid.buses.load_mw.sum()
+    far = np.abs(points.load_mw.sum(axis=1) - case_mw) > NEAR_CASE_SHARE * abs(case_mw)
+    smooth = fresh & far & bool(len(shunts) and not any(shunts.shunt_id))
+    step = points.step.copy()
+    if smooth.any():
+        step[smooth] = smooth_steps(grid, points[smooth])
+    solution = solve(grid, replace(points, step=step), adjust=True)
     step, stepping = solution.problem.step.copy(), solution.stepping.copy()
-    switches = np.r_[np.zeros(len(grid.taps), bool), grid.switched_shunts.acts]
-    if switches.any() and len(rows := np.flatnonzero(~solution.solved)):
-        lowest = replace(points[rows], step=np.where(switches, 0, points.step[rows]))
-        again = solve(grid, lowest, adjust=True)
+    if shunts.acts.any() and len(rows := np.flatnonzero(~solution.solved & ~smooth)):
+        again = solve(grid, replace(points[rows], step=smooth_steps(grid, points[rows])), adjust=True)
         step[rows[again.solved]] = again.problem.step[again.solved]
         stepping[rows[again.solved]] = again.stepping[again.solved]
     return step, stepping

@@ -1,6 +1,5 @@
 """The DC model of the network. It only steers an operator's actions: the AC solver judges."""
 
-
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
@@ -31,7 +30,9 @@ class LinearNetwork:
             permc_spec="MMD_AT_PLUS_A",
             options={"SymmetricMode": True},
         )
-        self.elimination_place = self._angles.perm_c.astype(np.int64)  # by bus: one with little fill
+        self.elimination_place = self._angles.perm_c.astype(
+            np.int64
+        )  # by bus: one with little fill
 
     def at_buses(self, unit_values: Floats) -> Floats:
         return unit_values @ self._unit_bus
@@ -78,7 +79,6 @@ class LinearNetwork:
         factors = (right[kept].T / sizes[kept]) @ left[:, kept].T @ across
         factors[:, opened] = -np.eye(len(opened))
         return factors
-
 
 
 def other_demand_mw(grid: Grid) -> Floats:

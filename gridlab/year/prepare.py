@@ -5,9 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from gridlab.errors import InputError, listing
-from gridlab.grid.assemble import table_of
-from gridlab.grid.case import SwitchedShunt
-from gridlab.grid.model import CompensatorKind, Floats, Grid, SwitchedShunts, Units
+from gridlab.grid.model import Floats, Grid, Units
 from gridlab.grid.points import OperatingPoints
 from gridlab.grid.regulation import across_switches, held_buses, node_of_bus
 from gridlab.steady.power_flow import solve
@@ -16,9 +14,9 @@ from gridlab.year.fleet import assign_roles, energy_limited, policy_of, run_for_
 from gridlab.year.policy.outlook import Outlook
 from gridlab.year.series import Series
 from gridlab.year.settings import OperationSettings
+from gridlab.year.shunts import with_stepped_shunts
 
 NOTABLE_IMBALANCE_SHARE = 0.05  # more than losses explain
-SHUNT_BAND_PU = 0.02  # on each side of the voltage in the case
 
 
 def prepare(grid: Grid, series: Series, settings: OperationSettings) -> Grid:
@@ -36,7 +34,7 @@ def prepare(grid: Grid, series: Series, settings: OperationSettings) -> Grid:
         buses=replace(grid.buses, vm_setpoint_pu=_voltage_schedule_pu(grid, vm_pu, settings)),
         units=units,
     )
-    prepared = _with_stepped_shunts(across_switches(prepared), vm_pu, settings.shunt_steps)
+    prepared = with_stepped_shunts(across_switches(prepared), vm_pu, settings.shunt_steps)
     notes = (
         *_unit_notes(grid.units, units, settings),
         *_control_notes(prepared),
@@ -90,36 +88,6 @@ def _voltage_schedule_pu(grid: Grid, vm_pu: Floats, settings: OperationSettings)
     vm_pu = (np.bincount(node, np.round(vm_pu, 6)) / np.bincount(node))[node]
     in_band_pu = np.clip(vm_pu, settings.vm_min_pu, settings.vm_max_pu)
     return np.where(has_setpoint, grid.buses.vm_setpoint_pu, in_band_pu)
-
-
-def _with_stepped_shunts(grid: Grid, vm_pu: Floats, steps: int) -> Grid:
-    """Where a case does not say which of its shunts switch, all do. They get no id."""
-    buses, at = grid.buses, np.flatnonzero(grid.buses.shunt_mvar).tolist()
-    says = len(grid.switched_shunts) or (grid.compensators.kind != CompensatorKind.CONVERTER).any()
-    if says or not (steps and at):
-        return grid
-    shunts = [
-        SwitchedShunt(
-            name=f"shunt {buses.number[k]}",
-            bus=k,
-            regulated_bus=k,
-            mvar=buses.shunt_mvar[k],
-            blocks_mvar=(buses.shunt_mvar[k] / steps,) * steps,
-            low=round(vm_pu[k] - SHUNT_BAND_PU, 6),
-            high=round(vm_pu[k] + SHUNT_BAND_PU, 6),
-        )
-        for k in at
-    ]
-    note = (
-        f"The case names no switched shunts, so each of its {len(at)} shunts is switched in "
-        f"{steps} steps, to keep its bus within {SHUNT_BAND_PU} p.u. of its voltage in the case."
-    )
-    return replace(
-        grid,
-        buses=replace(buses, shunt_mvar=0 * buses.shunt_mvar),
-        switched_shunts=table_of(SwitchedShunts, shunts, {k: k for k in at}),
-        notes=(*grid.notes, note),
-    )
 
 
 def _balance_notes(outlook: Outlook) -> list[str]:

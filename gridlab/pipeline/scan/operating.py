@@ -107,7 +107,7 @@ def failing_hours(
             suspects.setdefault(time, []).extend([] if pd.isna(outage) else [outage])
     if outages:
         by_hour = outages.frame("by_hour").set_index("time")
-        for time, hour in by_hour[by_hour["in_violation"] > 0].iterrows():
+        for time, hour in by_hour[by_hour["in_violation"] > by_hour["no_source"]].iterrows():
             known = [*hour["unsolved_outages"], hour["worst_outage"]]
             suspects.setdefault(time, []).extend(name for name in known if not pd.isna(name))
     rows = hours.index.get_indexer(list(suspects)).tolist()

@@ -95,7 +95,7 @@ def _with_start_costs(
 
 def _with_every_outage(hours: pd.DataFrame, by_hour: pd.DataFrame) -> pd.DataFrame:
     """An outage that is not on the watch list may fail an hour too."""
-    worst = by_hour["worst_outage"][by_hour["in_violation"] > 0].reindex(hours.index)
+    worst = by_hour["worst_outage"][by_hour["in_violation"] > by_hour["no_source"]].reindex(hours.index)
     missed = hours["secure"] & worst.notna()
     return hours.assign(
         secure=hours["secure"] & ~missed,

@@ -46,7 +46,9 @@ def needed_for_voltage(grid: Grid, area: Integers, free: Flags, lowest: float) -
     for level, above in zip(LEVELS, (1.0, *LEVELS), strict=False):
         if above <= lowest or not case_margin > 0:
             break
-        least = KEPT_MARGIN * _margin(grid, area, made_mw, level, order[:0], case_margin, case_margin)
+        least = KEPT_MARGIN * _margin(
+            grid, area, made_mw, level, order[:0], case_margin, case_margin
+        )
         while least > 0 and needed.sum() < MOST_KEPT:
             left_mw, leaving = area_mw * (1 - level**KEPT_POWER), []
             for unit in order[(free & ~needed & (made_mw > 0))[order]].tolist():
@@ -64,7 +66,13 @@ def needed_for_voltage(grid: Grid, area: Integers, free: Flags, lowest: float) -
 
 
 def _margin(
-    grid: Grid, area: Integers, made_mw: Floats, level: float, gone: Integers, enough: float, most: float = np.inf
+    grid: Grid,
+    area: Integers,
+    made_mw: Floats,
+    level: float,
+    gone: Integers,
+    enough: float,
+    most: float = np.inf,
 ) -> float:
     """Of the case at this level of load, with each area's other units making up for those gone."""
     case, (fixed_mva, scaling_mva) = OperatingPoints.of_case(grid), split_load(grid)
@@ -73,7 +81,11 @@ def _margin(
     share = np.bincount(area, made_mw) / np.maximum(np.bincount(area, made_mw * online[0]), 1e-9)
     p_mw = level * case.unit_p_mw * np.where(made_mw > 0, share[area], 1.0) * online
     point = replace(
-        case, load_mw=load_mva.real[None], load_mvar=load_mva.imag[None], unit_online=online, unit_p_mw=p_mw
+        case,
+        load_mw=load_mva.real[None],
+        load_mvar=load_mva.imag[None],
+        unit_online=online,
+        unit_p_mw=p_mw,
     )
-    settled = replace(point, step=adjusted_steps(grid, point)[0])
+    settled = replace(point, step=adjusted_steps(grid, point, np.ones(1, dtype=bool))[0])
     return min(float(load_margin(solve(grid, settled), enough=enough).value[0]), most)

@@ -6,13 +6,14 @@ from enum import IntEnum
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from gridlab.grid.model import BASE_MVA, Flags, Floats, Grid, Integers, Table
 from gridlab.grid.outages import Outage
 from gridlab.steady.direction import Direction
 from gridlab.steady.margin import load_margin
 from gridlab.steady.n1.analysis import LEAST_SHORTFALL_MW
-from gridlab.steady.n1.listing import Monitoring, applies, batch_size
+from gridlab.steady.n1.listing import Monitoring, applies, solved_in_batches
 from gridlab.steady.n1.violations import POINTS, Monitor
 from gridlab.steady.power_flow import OutageSolver
 from gridlab.steady.solution import Solution, Stepping, loading_percent
@@ -23,6 +24,7 @@ from gridlab.year.securing.orders import INTACT_CASE
 from gridlab.year.settings import OperationSettings
 
 AIM = 0.99  # of a rating, for an action on its overload
+CASES_A_SUBJECT = 2  # of the outages that take one element past a limit, that are followed
 LOSSES_JUDGED = 4  # of an island's largest, for its reserve
 
 
@@ -92,12 +94,14 @@ class Breaches(Table):
         """Of severity, as outages are ranked by."""
         return _POINTS[self.kind] * (self.value - self.limit)
 
-    def worst_first(self) -> Iterator[tuple[Breach, float]]:
-        """In each hour, with their points."""
-        points = self.points()
-        order = np.lexsort((self.case, self.element, -np.round(points, 6), self.hour))
-        rows = zip(*(column[order].tolist() for column in vars(self).values()), strict=True)
-        return zip(map(Breach._make, rows), points[order].tolist(), strict=True)
+    def rows(self) -> Iterator[Breach]:
+        return map(Breach._make, zip(*(column.tolist() for column in vars(self).values()), strict=True))
+
+    def place_in_subject(self) -> Integers:
+        """For each row, the number of rows before it that have its hour and subject."""
+        element = np.where(self.element >= 0, self.element, -2 - self.case)
+        keys = [self.hour, self.case == INTACT_CASE, self.kind, element]
+        return pd.Series(self.hour).groupby(keys).cumcount().to_numpy()
 
     def at(self, rows: Integers) -> Self:
         """With the hours counted in the table that these rows were taken from."""
@@ -115,6 +119,27 @@ class Judge:
         self.grid, self.settings, self.outages = grid, settings, outages
         self.islands, self._branches = islands_of(grid), len(grid.branches)
         self._monitor = Monitor(grid, outages, settings.outage_criteria(), monitored)
+        names = grid.branches.name, grid.buses.number, grid.units.name, [o.name for o in outages]
+        self._ranks = [np.r_[np.argsort(np.argsort(one)), -1] for one in names]
+        # Whatever takes an island's only source cuts its load off, which is no violation.
+        sources = grid.units.dispatchable & grid.units.available
+        self.sole = sources & np.any([i.units & (i.of_units(sources) == 1) for i in self.islands], 0)
+
+    def worst_first(self, breaches: Breaches) -> Breaches:
+        """By hour. Ties go by name, since positions in the file must not count."""
+        *of_element, of_case = self._ranks
+        table = np.select([breaches.kind == Kind.OVERLOAD, breaches.kind == Kind.RESERVE], [0, 2], 1)
+        element = np.choose(table, [ranks.take(breaches.element, mode="wrap") for ranks in of_element])
+        points = np.round(breaches.points(), 4)
+        return breaches[np.lexsort((of_case[breaches.case], element, breaches.kind, -points, breaches.hour))]
+
+    def worst_outages(self, breaches: Breaches, hours: int) -> Flags:
+        """By hour and outage: whether it is among the worst few for some element."""
+        after = self.worst_first(breaches[breaches.case != INTACT_CASE])
+        after = after[after.place_in_subject() < CASES_A_SUBJECT]
+        worst = np.zeros((hours, len(self.outages)), dtype=bool)
+        worst[after.hour, after.case] = True
+        return worst
 
     def intact(self, hours: Hours, solution: Solution) -> Breaches:
         grid, low, high = self.grid, self.settings.vm_min_pu, self.settings.vm_max_pu
@@ -135,7 +160,9 @@ class Judge:
         p_mw, online = solution.unit_p_mw(), hours.points.unit_online
         for island in self.islands:
             short_mw = uncovered_mw(hours.offers.capacity_mw, online & island.units, p_mw)
-            unit = np.argsort(-short_mw, axis=1, kind="stable")[:, :LOSSES_JUDGED]
+            short_mw[:, self.sole], by_name = 0.0, np.argsort(grid.units.name)
+            largest = np.argsort(-np.round(short_mw[:, by_name], 4), axis=1, kind="stable")
+            unit = by_name[largest[:, :LOSSES_JUDGED]]
             short_mw = np.take_along_axis(short_mw, unit, axis=1)
             note(short_mw > 1e-3, Kind.RESERVE, short_mw, 0.0, unit)
         breaches = Breaches.concatenate(found)
@@ -159,7 +186,7 @@ class Judge:
             rows = self._monitored(hour[broken.case], outage[broken.case], broken)
             found.append(self._with_ends(rows, after, broken.case))
             stopped = (after.stepping == np.int8(Stepping.STOPPED)).any(axis=1)
-            at = stopped | (~after.solved & final)
+            at = stopped | ((after.status == "diverged") & final)
             found.append(Breaches.of(hour[at], outage[at], Kind.NO_SOLUTION))
             at = (short_mw := after.shortfall_mw) >= LEAST_SHORTFALL_MW
             found.append(Breaches.of(hour[at], outage[at], Kind.RESERVE, -1, short_mw[at]))
@@ -176,16 +203,15 @@ class Judge:
             found.append(Breaches.of(*row))
         return Breaches.concatenate(found)
 
-    def _solved(
-        self, base: Solution, cases: Flags
-    ) -> Iterator[tuple[Integers, Integers, Solution, bool]]:
-        hour, outage = np.nonzero(cases & applies(base, self.outages))
-        if not len(hour):
-            return
-        solver, size = OutageSolver(base, self.outages), batch_size(len(self.grid.buses))
-        for first in range(0, len(hour), size):
-            at = slice(first, first + size)
-            yield hour[at], outage[at], solver.solve(hour[at], outage[at]), True
+    def _solved(self, base: Solution, cases: Flags) -> Iterator[tuple[Integers, Integers, Solution, bool]]:
+        """Only the outages that are asked for are laid out."""
+        among = np.flatnonzero(cases.any(axis=0))
+        outages = [self.outages[k] for k in among]
+        hour, outage = np.nonzero(cases[:, among] & applies(base, outages))
+        if len(hour):
+            solver, buses = OutageSolver(base, outages), len(self.grid.buses)
+            for at, after, final in solved_in_batches(solver, hour, outage, buses):
+                yield hour[at], among[outage[at]], after, final
 
     def _monitored(self, hour: Integers, case: Any, rows: Any) -> Breaches:
         element = rows.element - self._branches * (rows.kind != Kind.OVERLOAD)

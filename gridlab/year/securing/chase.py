@@ -48,7 +48,9 @@ class Chase:
                 break
             rows = np.flatnonzero(stale)
             solution, found = self._judge_intact(rows)
-            found = Breaches.concatenate([found, self._judge_outages(self.hours, rows, solution, cases)])
+            found = Breaches.concatenate(
+                [found, self._judge_outages(self.hours, rows, solution, cases)]
+            )
             spoilt = stale & ~self.hours.solved & self._scheduled.solved & ~operator.abandoned
             for hour in np.flatnonzero(spoilt).tolist():
                 operator.step_back(hour) if left > 2 else operator.abandon(hour, wholly=True)
@@ -63,8 +65,7 @@ class Chase:
                 operator.act(rest)
             kept = self.breaches[~stale[self.breaches.hour]]
             self.breaches = Breaches.concatenate([kept, found, rest])
-            after = self.breaches[self.breaches.case != INTACT_CASE]
-            self.failed[after.hour, after.case] = True
+            self.failed |= self._system.judge.worst_outages(Breaches.concatenate([found, rest]), len(day))
             cases[self._changing() & self.hours.solved] = False
             cases |= self.failed
             stale, unchecked[rows] = spoilt, False
@@ -72,12 +73,13 @@ class Chase:
     def _undo_harm(self, intact: Breaches) -> None:
         """Where violations are left, compare them with those of the hour as scheduled."""
         scheduled, count = self._scheduled, len(self.hours)
-        now = self._harm(self.breaches)
-        now[~self.hours.solved] = np.inf
+        now = np.where(self.hours.solved, self._harm(self.breaches), np.inf)
         rows = np.flatnonzero(self._acted & scheduled.solved & (now > self._harm(intact)))
         for cases in (self.failed, np.broadcast_to(self._orders.watched, self.failed.shape)):
             solution = solve(self._system.grid, scheduled.points[rows])
-            before = Breaches.concatenate([intact, self._judge_outages(scheduled, rows, solution, cases)])
+            before = Breaches.concatenate(
+                [intact, self._judge_outages(scheduled, rows, solution, cases)]
+            )
             rows = rows[now[rows] > self._harm(before)[rows] + 1e-6]
         for hour in rows.tolist():
             self.operator.abandon(hour)
@@ -92,7 +94,9 @@ class Chase:
         self.operator.relief.note_flows(rows, solution)
         return solution, self._system.judge.intact(hours, solution).at(rows)
 
-    def _judge_outages(self, hours: Hours, rows: Integers, solution: Solution, cases: Flags) -> Breaches:
+    def _judge_outages(
+        self, hours: Hours, rows: Integers, solution: Solution, cases: Flags
+    ) -> Breaches:
         if not (solved := hours.solved[rows]).any():
             return Breaches.of_columns()
         rows, solution = rows[solved], solution[solved]
@@ -121,6 +125,12 @@ class Chase:
 
     def _harm(self, breaches: Breaches) -> Floats:
         """By hour, of those that are to be chased."""
-        chased = [[self._orders.chased(Subject(i, kind, 0)) for kind in Kind] for i in (False, True)]
-        weight = (chased * np.array([[1.0], [INTACT_WEIGHT]]))[1 * (breaches.case == INTACT_CASE), breaches.kind]
-        return np.bincount(breaches.hour, weight * np.minimum(breaches.points(), MOST_POINTS), len(self.hours))
+        chased = [
+            [self._orders.chased(Subject(i, kind, 0)) for kind in Kind] for i in (False, True)
+        ]
+        weight = (chased * np.array([[1.0], [INTACT_WEIGHT]]))[
+            1 * (breaches.case == INTACT_CASE), breaches.kind
+        ]
+        return np.bincount(
+            breaches.hour, weight * np.minimum(breaches.points(), MOST_POINTS), len(self.hours)
+        )

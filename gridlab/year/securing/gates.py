@@ -6,9 +6,13 @@ from functools import cache
 import numpy as np
 
 from gridlab.grid.islands import island_of_bus
-from gridlab.grid.model import Flags, Floats, Grid, Integers
+from gridlab.grid.model import Flags, Floats, Grid, Integers, Regulated
 from gridlab.grid.outages import INTACT, Outage
 from gridlab.year.linear import LinearNetwork
+
+# A branch that would take this share of a phase shifter's flow may get all of a change that the
+# shifter holds off. Its factors are doubled, so that its limit is approached and not overshot.
+BESIDE_SHIFTER = 0.2
 
 
 class Gates:
@@ -18,6 +22,9 @@ class Gates:
         self._grid, self._network, self._outages = grid, network, (*outages, INTACT)
         self._weight_mw, self._island = grid.slack_weight_mw(), island_of_bus(grid)
         self.number, self._outage_factors = cache(self._added), cache(self._factors_of)
+        shifters = grid.taps.branch[grid.taps.acts & (grid.taps.regulates == Regulated.MW)]
+        self._shifted = network.outage_factors(shifters)
+        self._shifted[:, shifters] = 0.0
         self.pairs: list[tuple[int, int]] = []  # the case and the branch
         terms, units = 1 + max(len(outage.branches) for outage in self._outages), len(grid.units)
         self._tables = [
@@ -69,6 +76,8 @@ class Gates:
         factors[:] = self._network.unit_factors(
             np.bincount(branches, weights, len(self._grid.branches))
         )
+        if np.abs(self._shifted[:, branch]).max(initial=0.0) > BESIDE_SHIFTER:
+            factors *= 2
         lost[list(outage.units)], sharing[:] = 1.0, self._sharing(list(outage.units))
         self.pairs.append((case, branch))
         return gate

@@ -4,13 +4,13 @@ Each is chased up a ladder of actions, cheapest first. At the top it is given up
 for it is taken back.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from functools import cache
 
 import numpy as np
 
 from gridlab.year.hours import Hours
-from gridlab.year.securing.breaches import Breach, Breaches, Kind, Subject
+from gridlab.year.securing.breaches import CASES_A_SUBJECT, Breach, Breaches, Kind, Subject
 from gridlab.year.securing.needs import needs_of
 from gridlab.year.securing.orders import INTACT_CASE, Orders
 from gridlab.year.securing.plant import Plant
@@ -20,7 +20,6 @@ from gridlab.year.securing.system import System
 
 PROGRESS = 0.5  # an action is repeated while it leaves no more than this of a violation
 REACTIVE_SHARE = 0.6  # of an overload's MVA, above which its Mvar are the first to act on
-GATES_A_BRANCH = 2  # of the outages that overload it, in one round
 VOLTAGES_AN_HOUR = 12  # that are acted on in one round
 
 # A number is support in Mvar, with at most so many starts. A name is an action of `Relief`.
@@ -37,6 +36,7 @@ _LADDERS: dict[int, Ladder] = {
     Kind.MARGIN: (1, 2, 4, "cut_flows", 8, "cut_flows", 16, "cut_flows"),
     Kind.NO_SOLUTION: ("hold_estimates", 1, 2, "cut_flows", 4, "cut_flows", 16, "cut_flows"),
 }
+_AT_A_BUS = Kind.LOW_VOLTAGE, Kind.HIGH_VOLTAGE, Kind.VOLTAGE_DROP, Kind.VOLTAGE_RISE
 _REACTIVE_OVERLOAD = (0, 0, "hold", "hold", 2, "hold")
 _COLLAPSE = (*_LADDERS[Kind.NO_SOLUTION], *(64, "cut_flows") * 3, 1000)  # of the intact grid
 
@@ -48,12 +48,12 @@ class Operator:
         self._system, self._hours, self._orders = system, hours, orders
         self.plant = Plant(system.grid, hours, orders.day, orders.barred)
         self.support = Support(system, hours, self.plant)
-        self.relief = Relief(system, hours, self.plant, orders.gates, self.is_chased)
+        self.relief = Relief(system, hours, self.plant, orders, self.is_chased)
         self.given_up = [set[Subject]() for _ in range(len(hours))]
         self.abandoned, self._intact_only = np.zeros((2, len(hours)), dtype=bool)
         self._rungs = [dict[Subject, tuple[int, float]]() for _ in range(len(hours))]
         self._latest = [list[Subject]() for _ in range(len(hours))]  # that were last acted on
-        self._nearness = cache(self._nearness_of)
+        self._pocket = cache(self._pocket_of)
 
     def is_chased(self, hour: int, subject: Subject) -> bool:
         if self.abandoned[hour] or subject in self.given_up[hour]:
@@ -105,22 +105,23 @@ class Operator:
     ) -> tuple[list[tuple[Breach, float]], dict[int, list[tuple[Breach, float]]]]:
         """The worst of each subject, but only one voltage for each outage and for each pocket."""
         by_mw, by_mvar = [], defaultdict[int, list[tuple[Breach, float]]](list)
-        times, cases = Counter[tuple[int, Subject]](), set[tuple[int, bool, int]]()
+        cases, found = set[tuple[int, bool, int]](), self._system.judge.worst_first(found)
+        place = found.place_in_subject()
+        found, place = found[place < CASES_A_SUBJECT], place[place < CASES_A_SUBJECT]
         buses = defaultdict[tuple[int, bool], list[int]](list)
-        for breach, size in found.worst_first():
+        for breach, size, later in zip(found.rows(), found.points().tolist(), place.tolist(), strict=True):
             hour, subject = breach.hour, breach.subject
             if not self.is_chased(hour, subject):
                 continue
-            times[hour, subject] += 1
             if isinstance(self._ladder(breach)[1], str):
-                if times[hour, subject] == 1:
+                if not later:
                     by_mw.append((breach, size))
-                elif times[hour, subject] <= GATES_A_BRANCH and breach.kind == Kind.OVERLOAD:
+                elif breach.kind == Kind.OVERLOAD:
                     self.relief.hold(breach)
-            elif times[hour, subject] == 1 and len(by_mvar[hour]) < VOLTAGES_AN_HOUR:
-                if Kind.OVERLOAD < breach.kind < Kind.RESERVE:
+            elif not later and len(by_mvar[hour]) < VOLTAGES_AN_HOUR:
+                if breach.kind in _AT_A_BUS:
                     low = breach.value < breach.limit
-                    near, others = self._nearness(breach.element), buses[hour, low]
+                    near, others = self._pocket(breach.element), buses[hour, low]
                     if (hour, low, breach.case) in cases or not near.isdisjoint(others):
                         continue
                     others.append(breach.element)
@@ -149,12 +150,15 @@ class Operator:
             return self.support.carry_out(plans, row, breach.subject, action)
         if plans and action == "cut_flows":
             needs = plans.needs
-            return self.relief.cut_flows(breach, needs.nearness[row] if needs.located[row] else None)
+            return self.relief.cut_flows(
+                breach, needs.nearness[row] if needs.located[row] else None
+            )
         return getattr(self.relief, str(action))(breach)
 
     def _withdraw(self, hour: int, subject: Subject, *, for_good: bool) -> None:
         if for_good:
-            self.given_up[hour].add(subject)
+            pocket = self._pocket(subject.element) if subject.kind in _AT_A_BUS else ()
+            self.given_up[hour] |= {subject, *(subject._replace(element=bus) for bus in pocket)}
         self.support.withdraw(hour, subject)
         self.relief.withdraw(hour, subject)
 
@@ -167,7 +171,7 @@ class Operator:
             return _COLLAPSE
         return _LADDERS[breach.kind]
 
-    def _nearness_of(self, bus: int) -> set[int]:
+    def _pocket_of(self, bus: int) -> set[int]:
         """The buses of its pocket, where a Mvar does nearly as much for it as at the bus itself."""
         system, intact = self._system, [self._system.outage(INTACT_CASE)]
         stiffness_pu = system.stiffness_pu(system.grid.units.online[None], intact)

@@ -32,6 +32,7 @@ class Needs(Table):
     in_reach: Flags  # of the best support
     blind: Flags  # `wanted_pu` is a guess
     nearness: Floats  # by bus: the effect of a Mvar, where units hold only by their ranges
+    held: Flags  # by bus: something that is online regulates it
     per_setpoint: Floats  # by bus, while the buses that hold now go on holding
     per_shunt_mvar: Floats  # by bus, of a Mvar that is switched before the outage
     per_start: Floats  # by unit
@@ -93,6 +94,7 @@ def needs_of(
     located = (kind != Kind.NO_SOLUTION) | ~np.isnan(best_pu).all(axis=1)
     least_pu = breaches.limit + AIM_PU - LOWERING_PU * (kind == Kind.VOLTAGE_DROP)
     too_low = np.isin(kind, (Kind.LOW_VOLTAGE, Kind.VOLTAGE_DROP))
+    too_low &= ~(intact & bool(points.step.size))  # taps and shunts may do more
     return Needs(
         hour=breaches.hour,
         wanted_pu=np.abs(rise_pu),
@@ -100,6 +102,7 @@ def needs_of(
         in_reach=located & ~(too_low & (best_pu[each, np.where(over, 0, bus)] < least_pu)),
         blind=blind,
         nearness=nearness,
+        held=stiffness_pu > 0,
         per_setpoint=per_setpoint,
         per_shunt_mvar=per_shunt_mvar,
         per_start=np.round(per_start, 9),

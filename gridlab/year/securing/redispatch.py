@@ -40,7 +40,9 @@ class Redispatcher:
         self._by_name = np.argsort(grid.units.name)
         # Uneven, so that twin units never tie, and by name: positions in the file must not count.
         uneven = np.random.default_rng(0).uniform(1.0, 1.01, len(grid.units))
-        self._move_price = (MOVE_PRICE if system.by_cost else ANCHORED_MOVE_PRICE) * uneven[np.argsort(self._by_name)]
+        self._move_price = (MOVE_PRICE if system.by_cost else ANCHORED_MOVE_PRICE) * uneven[
+            np.argsort(self._by_name)
+        ]
         self._run_price = NO_LOAD_SHARE * merit.floor_price + merit.start_price / USEFUL_HOURS
 
     def dispatch(

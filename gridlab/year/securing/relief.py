@@ -1,6 +1,6 @@
 """Actions on MW: each hour's limits on flow gates and its reserve, and the redispatch to meet them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,7 +11,7 @@ from gridlab.year.costs import MEDIAN_PRICE
 from gridlab.year.hours import Hours
 from gridlab.year.reserve import LOSS_ALLOWANCE
 from gridlab.year.securing.breaches import AIM, LOSSES_JUDGED, Breach, Kind, Subject
-from gridlab.year.securing.orders import INTACT_CASE
+from gridlab.year.securing.orders import INTACT_CASE, Orders
 from gridlab.year.securing.plant import Plant
 from gridlab.year.securing.redispatch import LEAST_MW, Limits, Redispatcher
 from gridlab.year.securing.system import System
@@ -21,8 +21,10 @@ OVERLOAD_PRICE = 30 * MEDIAN_PRICE
 CUT_PRICE = 5 * MEDIAN_PRICE  # of a flow that is only suspected of pulling a voltage down
 RELIEF_PRICE = 2 * MEDIAN_PRICE  # of an overload that cannot be cured
 RESERVE_PRICE = 30 * MEDIAN_PRICE
+CURE_PRICES = 30  # times the first, where all that counts is whether there is a cure
 CLEARLY_OVER = 1.05  # for a flow that is only estimated
 FLOW_KEPT = 0.8  # of a flow that is cut for a voltage's sake
+BLIND_FLOW_KEPT = 0.6  # where not even the best support has a solution
 LEAST_FACTOR = 0.05  # MW of such a flow that some unit must take off for each MW that it moves
 GATES_AT_ONCE = 30  # relieving the worst overloads relieves many of the others
 
@@ -47,13 +49,15 @@ class Relief:
         system: System,
         hours: Hours,
         plant: Plant,
-        usual_mw: Mapping[tuple[int, int], float],
+        orders: Orders,
         is_chased: Callable[[int, Subject], bool],
     ) -> None:
         self._system, self._hours, self._plant, self._is_chased = system, hours, plant, is_chased
+        self._branches_by_name, self._units_by_name = map(np.argsort, (system.grid.branches.name, system.grid.units.name))
+        self._overload_price = OVERLOAD_PRICE * (CURE_PRICES if orders.all_or_nothing else 1)
         self._scheduled_mw = hours.points.unit_p_mw.copy()
         self._redispatcher = Redispatcher(system, hours.offers, plant)
-        self._usual_mw = {system.gates.number(*pair): mw for pair, mw in usual_mw.items()}
+        self._usual_mw = {system.gates.number(*pair): mw for pair, mw in orders.gates.items()}
         self._flows_mw = np.zeros((len(hours), len(system.grid.branches)))
         self._judged_mw = self._scheduled_mw.copy()  # the outputs that those flows go with
         self.limits = [HourLimits(rated_mw=dict(self._usual_mw)) for _ in range(len(hours))]
@@ -99,7 +103,7 @@ class Relief:
         """With no AC flows to go by, hold the estimated ones to their ratings."""
         rating_mva = AIM * self._system.rating_mva(breach.case)
         loading = np.round(np.abs(self._after_mw(breach)) / rating_mva, 9)
-        over = np.argsort(-loading, kind="stable")[:GATES_AT_ONCE]
+        over = self._largest(loading)[:GATES_AT_ONCE]
         return self._cut(breach, over[loading[over] > CLEARLY_OVER], rating_mva)
 
     def cut_flows(self, breach: Breach, sag_pu: Floats | None) -> bool:
@@ -111,9 +115,9 @@ class Relief:
         elif breach.case != INTACT_CASE:
             squares -= self._flows_mw[breach.hour] ** 2
         burden = np.round(np.abs(self._system.network.reactance_pu) * squares, 9)
-        heavy = np.argsort(-burden, kind="stable")[:8]
+        heavy = self._largest(burden)[:8]
         heavy = heavy[burden[heavy] > 0.3 * burden.max()]
-        return self._cut(breach, heavy, FLOW_KEPT * np.abs(flows_mw))
+        return self._cut(breach, heavy, (BLIND_FLOW_KEPT if sag_pu is None else FLOW_KEPT) * np.abs(flows_mw))
 
     def add_reserve(self, breach: Breach) -> bool:
         hour, limits = breach.hour, self.limits[breach.hour]
@@ -166,7 +170,7 @@ class Relief:
     def _flow_rows(self, hour: int, gates: Integers) -> Rows:
         limits, pairs = self.limits[hour], self._system.gates.pairs
         limit_mw = np.array([*limits.rated_mw.values(), *(mw for mw, _ in limits.cut_mw.values())])
-        price = np.where(np.arange(len(gates)) < len(limits.rated_mw), OVERLOAD_PRICE, CUT_PRICE)
+        price = np.where(np.arange(len(gates)) < len(limits.rated_mw), self._overload_price, CUT_PRICE)
         for k, gate in enumerate(limits.rated_mw if hour in self._eased else ()):
             case, branch = pairs[gate]
             if not self._is_chased(hour, Subject(case == INTACT_CASE, Kind.OVERLOAD, branch)):
@@ -182,8 +186,8 @@ class Relief:
         capacity_mw = offers.capacity_mw[hour]
         size_mw = np.maximum(capacity_mw, offers.upper_mw[hour]) * points.unit_online[hour]
         for island in self._system.judge.islands:
-            own_mw = size_mw * island.units
-            largest = np.argsort(-own_mw, kind="stable")[: 2 * LOSSES_JUDGED].tolist()
+            own_mw = size_mw * (island.units & ~self._system.judge.sole)
+            largest = self._units_by_name[np.argsort(-own_mw[self._units_by_name], kind="stable")][:LOSSES_JUDGED].tolist()
             lost = [
                 k
                 for k in largest
@@ -210,6 +214,9 @@ class Relief:
                 limits.cut_mw[gate] = limit_mw[branch], breach.subject
                 self._plant.changed[hour] = cuts = True
         return cuts
+
+    def _largest(self, by_branch: Floats) -> Integers:
+        return self._branches_by_name[np.argsort(-by_branch[self._branches_by_name], kind="stable")]
 
     def _state(self, hour: int) -> tuple[Floats, np.ndarray, Floats]:
         return self._flows_mw[hour], self._hours.points.unit_online[hour], self._judged_mw[hour]

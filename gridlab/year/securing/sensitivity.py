@@ -31,7 +31,9 @@ class VoltageSensitivity:
         branches = grid.branches
         self._place = network.elimination_place
         self._order = np.argsort(self._place)
-        ends = np.sort(self._place[np.stack([branches.from_bus, branches.to_bus])], axis=0).T.tolist()
+        ends = np.sort(
+            self._place[np.stack([branches.from_bus, branches.to_bus])], axis=0
+        ).T.tolist()
         later = [set[int]() for _ in self._order]
         for near, far in ends:
             later[near].add(far)

@@ -45,13 +45,19 @@ class Support:
         self._system, self._hours, self._plant = system, hours, plant
         grid, settings, merit = system.grid, system.settings, system.merit
         self._steps, self._node = Steps.of(grid), node_of_bus(grid)
-        self._last_step, self._supports = np.diff(self._steps.first) - 1, supports_voltage(grid.units)
+        self._last_step, self._supports = (
+            np.diff(self._steps.first) - 1,
+            supports_voltage(grid.units),
+        )
         band, case_pu = (settings.vm_min_pu, settings.vm_max_pu), grid.buses.vm_setpoint_pu
         low, high = np.clip(SETPOINT_RANGE_PU, *band)
         self.range_pu = np.minimum(low, case_pu).clip(*band), np.maximum(high, case_pu).clip(*band)
         if settings.voltage_schedules == "case":
             self.range_pu = case_pu, case_pu
-        self._outer_pu = np.minimum(self.range_pu[0], case_pu), np.maximum(self.range_pu[1], case_pu)
+        self._outer_pu = (
+            np.minimum(self.range_pu[0], case_pu),
+            np.maximum(self.range_pu[1], case_pu),
+        )
         self._cost = np.sqrt(1.0 + np.abs(merit.floor_price) + merit.start_price / 4)
         self._by_name = np.argsort(grid.units.name)
         self.changed = np.zeros(len(hours), dtype=bool)
@@ -59,15 +65,23 @@ class Support:
 
     def plan(self, needs: Needs) -> Plans:
         points, hour, wanted_pu = self._hours.points, needs.hour, needs.wanted_pu
-        left_pu = wanted_pu - (needs.per_start * (points.unit_online[hour] & ~needs.online)).sum(axis=1)
-        left_pu -= (needs.per_setpoint * (points.vm_setpoint_pu[hour] - needs.setpoint_pu)).sum(axis=1)
+        left_pu = wanted_pu - (needs.per_start * (points.unit_online[hour] & ~needs.online)).sum(
+            axis=1
+        )
+        left_pu -= (needs.per_setpoint * (points.vm_setpoint_pu[hour] - needs.setpoint_pu)).sum(
+            axis=1
+        )
         met, start_pu = left_pu <= 0, needs.per_start * self._plant.idle[hour]
-        start_pu *= start_pu >= np.maximum(LEAST_SHARE * left_pu, 0.1 * start_pu.max(axis=1))[:, None]
+        start_pu *= (
+            start_pu >= np.maximum(LEAST_SHARE * left_pu, 0.1 * start_pu.max(axis=1))[:, None]
+        )
 
         setpoints_pu = self._setpoint_moves(needs, left_pu)
         left_pu = left_pu - (needs.per_setpoint * setpoints_pu).sum(axis=1)
         steps, left_pu = self._step_moves(needs, left_pu)
-        worth = (np.minimum(start_pu, np.maximum(left_pu, 1e-9)[:, None]) / self._cost)[:, self._by_name]
+        worth = (np.minimum(start_pu, np.maximum(left_pu, 1e-9)[:, None]) / self._cost)[
+            :, self._by_name
+        ]
         order = np.argsort(-worth, axis=1, kind="stable")
         return Plans(
             needs=needs,
@@ -125,7 +139,8 @@ class Support:
         may_hold[:, grid.compensators.regulated_bus] = True
         at = np.flatnonzero(may_hold.any(axis=0))
         near = np.round(needs.nearness * may_hold, 12)[:, at]
-        ends = near.max(axis=1, initial=1e-12), -near.min(axis=1, initial=-1e-12)
+        held = near * (needs.held[:, at])
+        ends = held.max(axis=1, initial=1e-12), -held.min(axis=1, initial=-1e-12)
         near /= np.where(near > 0, ends[0][:, None], ends[1][:, None])
         share = np.clip(near / FULL_NEARNESS, -1.0, 1.0) * (np.abs(near) >= LEAST_NEARNESS)
         low, high = (end_pu[at] - points.vm_setpoint_pu[hour][:, at] for end_pu in self.range_pu)
@@ -133,7 +148,10 @@ class Support:
         moves_pu = np.clip(moves_pu, np.minimum(low, 0.0), np.maximum(high, 0.0))
         gains_pu = np.round((moves_pu * needs.per_setpoint[:, at]).sum(axis=2), 9)
         dose = np.minimum(gains_pu, OVERSHOOT * wanted_pu).argmax(axis=0), np.arange(len(hour))
-        chosen_pu = moves_pu[dose] * (gains_pu[dose] >= np.minimum(2 * LEAST_SHARE * wanted_pu, 0.002))[:, None]
+        chosen_pu = (
+            moves_pu[dose]
+            * (gains_pu[dose] >= np.minimum(2 * LEAST_SHARE * wanted_pu, 0.002))[:, None]
+        )
         by_node, (row, column) = np.zeros(may_hold.shape), np.nonzero(chosen_pu)
         by_node[row, self._node[at[column]]] = chosen_pu[row, column]
         return by_node[:, self._node]
@@ -146,14 +164,19 @@ class Support:
         across = per_mvar[:, tapped.from_bus] - per_mvar[:, tapped.to_bus]
         across *= BASE_MVA / self._system.network.reactance_pu[taps.branch]
         acts = np.r_[taps.acts & (taps.regulates != Regulated.MW), shunts.acts]
-        per_setting, first = np.hstack([across, per_mvar[:, shunts.bus]]) * acts, self._hours.points.step[needs.hour]
+        per_setting, first = (
+            np.hstack([across, per_mvar[:, shunts.bus]]) * acts,
+            self._hours.points.step[needs.hour],
+        )
         step, left_pu, each = first.copy(), wanted_pu.copy(), np.arange(len(first))
         for _ in range(MOST_STEPS * bool(step.size)):
             ahead = np.clip(step + np.sign(per_setting).astype(np.int64), 0, self._last_step)
             change = steps.setting[steps.rows(ahead)] - steps.setting[steps.rows(step)]
             gain_pu = np.round(np.abs(per_setting * change), 9)
             best = gain_pu.argmax(axis=1)
-            moves = (left_pu > 0) & (gain_pu[each, best] >= np.maximum(LEAST_SHARE * wanted_pu, 5e-4))
+            moves = (left_pu > 0) & (
+                gain_pu[each, best] >= np.maximum(LEAST_SHARE * wanted_pu, 5e-4)
+            )
             if not moves.any():
                 break
             at = each[moves], best[moves]
