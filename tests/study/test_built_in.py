@@ -5,7 +5,6 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
-import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -102,7 +101,6 @@ def test_rts_gmlc_has_the_published_series(shared):
 
     tables = [pd.read_csv(p).iloc[:, 4:] for p in files.glob("*/*") if p.parent.name != "Load"]
     published = pd.concat(tables, axis=1)
-    published["212_CSP_1"] = np.minimum(published["212_CSP_1"], 200)
     names = loaded.grid.units.name[series.available_units]
     assert sorted(names) == sorted(published)
     assert_allclose(series.available_mw, published[names], rtol=1e-14)

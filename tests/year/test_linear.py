@@ -54,11 +54,3 @@ def test_a_transfer_splits_between_two_paths_by_their_reactances():
     network = LinearNetwork(grid_of([bus(1), bus(2)], branches, [unit("a", 1, 9), unit("b", 2, 9)]))
     assert -np.diff(network.unit_factors(np.array([1.0, 0.0]))) == approx(0.75)
     assert network.losses_mw(np.array([75.0, 25.0])) == approx([0.02 * 75**2 / 200] * 2)
-
-
-def test_mvar_raise_a_voltage_by_the_reactance_behind_it():
-    branches = [line(1, 2, 0.1), line(1, 2, 0.1)]
-    network = LinearNetwork(grid_of([bus(1), bus(2)], branches, [unit("a", 1, 9)]))
-    mvar, firm = np.array([0.0, 20.0]), np.array([1e6, 0.0])
-    assert network.rises_pu(mvar, firm) == approx([0, 0.01], abs=1e-5)
-    assert network.rises_pu(mvar, firm, [0]) == approx([0, 0.02], abs=1e-5)

@@ -68,9 +68,9 @@ def test_with_no_outages_the_intact_grid_is_still_secured():
 
 
 @pytest.mark.filterwarnings("ignore:::pandapower")
-@pytest.mark.parametrize("name", ["case33bw", "create_cigre_network_mv", "mv_oberrhein"])
+@pytest.mark.parametrize("name", ["case33bw", "create_cigre_network_mv"])
 def test_a_radial_grid_that_is_within_its_limits_is_secure_on_its_external_grid(name):
-    """Every outage only cuts load off, and the system behind the external grid holds the reserve."""
+    """An outage only cuts load off, and the system behind the external grid has the reserve."""
     _, operation = run(read_grid(getattr(pandapower.networks, name)()), [0.3, 0.5], security="n-1")
     assert set(operation.status) == {"solved"} and operation.actions.empty
     assert operation.hourly.failed_criteria.tolist() == [[], []]

@@ -154,5 +154,5 @@ def test_external_and_must_run_units_never_stop(policy, security):
 def test_must_run_starts_a_unit_that_the_case_has_offline_and_names_only_units():
     grid = pair(100, unit("cheap", 1, 200), unit("cold", 2, 50, 90, p_min_mw=15, online=False))
     assert outputs(*run(grid, must_run=("cold",))) == approx({"cheap": 85, "cold": 15})
-    with pytest.raises(InputError, match="(?s)must_run.*not a unit"):
+    with pytest.raises(InputError, match=r"(?s)must_run.*not a unit"):
         run(grid, must_run=("1-2",))

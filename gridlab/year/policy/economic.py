@@ -109,7 +109,7 @@ class Economic:
         self._leave_room(slow)
 
     def _keep_a_slack(self) -> bool:
-        """Where an island has no dispatchable unit online, the one with the least minimum must be."""
+        """In an island with no dispatchable unit online, the one with the least minimum runs."""
         added = np.zeros_like(self._must)
         for members in self._members:
             may = self._may[:, members]
