@@ -15,8 +15,8 @@ _POLICIES = {
     "economic": "Units are committed and dispatched by cost, with the start costs, minimum times, "
     "ramps and stored energy that the data gives. Nuclear units run at full output wherever the "
     "grid allows.",
-    "case": "The case's commitment and dispatch are the anchor. Each area follows its own load, and "
-    "its interchange follows the whole grid's.",
+    "case": "The case's commitment and dispatch are the anchor. Each area follows its own load, "
+    "and its interchange follows the whole grid's.",
     "given": "The study's dispatch is never altered, and keeps the case's set-points. Dispatchable "
     "units that it leaves out and the case has online balance it.",
 }
@@ -50,7 +50,8 @@ def assumptions_of(grid: Grid, series: Series, settings: OperationSettings) -> I
     if settings.load_power_factor is None:
         yield "A load with no series of Mvar keeps the power factor that it has in the case."
     else:
-        yield f"A load with no series of Mvar lags at a power factor of {settings.load_power_factor:g}."
+        factor = settings.load_power_factor
+        yield f"A load with no series of Mvar has a lagging power factor of {factor:g}."
 
     def has(*kinds: UnitKind) -> bool:
         return bool(np.isin(units.kind, kinds).any())

@@ -30,7 +30,7 @@ def readjusted(
 ) -> OperatingPoints:
     """The points with the set-points and outputs that secure them again once `first` is lost.
 
-    There is no time to start a unit. Hours that are not secured in the first place stay as they are.
+    There is no time to start a unit. Hours that were not secured stay as they are.
     """
     policy = policy_of(grid.units, series, settings)
     if policy == "given" or settings.security != "n-1":

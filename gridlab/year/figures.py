@@ -21,7 +21,9 @@ def hourly_figures(judge: Judge, hours: Hours, solution: Solution) -> pd.DataFra
     limited = running | (online & (units.kind == UnitKind.NUCLEAR))
     beyond_mw = np.abs(output_mw - np.clip(output_mw, units.p_min_mw, units.p_max_mw))
     short_mw = [
-        uncovered_mw(offers.capacity_mw, online & island.units, output_mw).max(axis=1, initial=0.0, where=~judge.sole)
+        uncovered_mw(offers.capacity_mw, online & island.units, output_mw).max(
+            axis=1, initial=0.0, where=~judge.sole
+        )
         for island in judge.islands
     ]
     loading = loading_percent(solution.branch_flows_mva(), grid.branches.rating_mva)

@@ -123,7 +123,9 @@ def adjusted_steps(
     solution = solve(grid, replace(points, step=step), adjust=True)
     step, stepping = solution.problem.step.copy(), solution.stepping.copy()
     if shunts.acts.any() and len(rows := np.flatnonzero(~solution.solved & ~smooth)):
-        again = solve(grid, replace(points[rows], step=smooth_steps(grid, points[rows])), adjust=True)
+        again = solve(
+            grid, replace(points[rows], step=smooth_steps(grid, points[rows])), adjust=True
+        )
         step[rows[again.solved]] = again.problem.step[again.solved]
         stepping[rows[again.solved]] = again.stepping[again.solved]
     return step, stepping

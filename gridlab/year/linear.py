@@ -20,7 +20,7 @@ class LinearNetwork:
         each_bus = sparse.eye_array(len(grid.buses), format="csr")
         self._incidence = each_bus[branches.from_bus] - each_bus[branches.to_bus]
         self._halves, self._unit_bus = abs(self._incidence) / 2, each_bus[grid.units.bus]
-        # Injections always balance, so no current flows in these ties to earth. They fix the angles.
+        # Injections always balance, so nothing flows in these ties to earth. They fix the angles.
         by_number, earth = np.argsort(grid.buses.number), np.zeros(len(grid.buses))
         lowest = by_number[np.unique(self._island[by_number], return_index=True)[1]]
         earth[lowest] = np.abs(self._susceptance).max(initial=1.0)
@@ -46,7 +46,7 @@ class LinearNetwork:
         return self.added_mw(injection_mw - self._shift_mw @ self._incidence) + self._shift_mw
 
     def balanced_flows_mw(self, unit_p_mw: Floats, load_mw: Floats) -> Floats:
-        """With the loads taking up each island's imbalance, as if it were lost on the way to them."""
+        """The loads take up each island's imbalance, as if it were lost on the way to them."""
         injection_mw = self.at_buses(unit_p_mw) - load_mw - other_demand_mw(self._grid)
         for inside in self._island == np.unique(self._island)[:, None]:
             weight = (np.abs(load_mw) + 1e-9) * inside

@@ -66,7 +66,9 @@ def smooth_steps(grid: Grid, points: OperatingPoints) -> Integers:
     squared = grid.buses.vm_setpoint_pu[bus] ** 2
     stand_in_grid = replace(
         grid,
-        units=Units.concatenate([grid.units, _condensers(bus, low_mvar * squared, high_mvar * squared)]),
+        units=Units.concatenate(
+            [grid.units, _condensers(bus, low_mvar * squared, high_mvar * squared)]
+        ),
         switched_shunts=shunts[~shunts.acts],
     )
     stand_ins = np.ones((len(points), len(at)), dtype=bool)
@@ -79,7 +81,9 @@ def smooth_steps(grid: Grid, points: OperatingPoints) -> Integers:
     solution = solve(stand_in_grid, stand_in_points)
     q_pu = solution.q_control_pu[:, bus]
     if (failed := ~solution.solved).any():
-        q_pu[failed] = solve(stand_in_grid, stand_in_points[failed], q_limits=False).q_control_pu[:, bus]
+        q_pu[failed] = solve(stand_in_grid, stand_in_points[failed], q_limits=False).q_control_pu[
+            :, bus
+        ]
 
     # On a bus that also has units, the shunts work first and leave them their reserve.
     range_mvar = high_mvar - low_mvar

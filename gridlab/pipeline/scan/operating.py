@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
+from itertools import accumulate, pairwise
 
 import numpy as np
 import pandas as pd
@@ -27,7 +28,11 @@ from gridlab.store.year import (
 )
 from gridlab.year.cure import MarginCriterion, find_cures
 from gridlab.year.operate import Operation, operate_days, watch_list
+from gridlab.year.policy.outlook import Schedule
 from gridlab.year.policy.schedule import schedule_year
+from gridlab.year.securing.orders import Watch
+
+_SCHEDULE = "schedule_hours"
 
 
 def schedule_hours(grid: Entry, series: Sequence[Entry], lists: Contingencies) -> list[Entry]:
@@ -37,19 +42,19 @@ def schedule_hours(grid: Entry, series: Sequence[Entry], lists: Contingencies) -
     """
 
     @cache
-    def parts() -> list[Tables]:
+    def planned() -> tuple[Schedule, Watch]:
         network, settings = grid_from_tables(grid.tables())
         year = series_from_table(pa.concat_tables(part.table("series") for part in series))
         schedule = schedule_year(network, year, settings)
-        watch = watch_list(network, year, settings, lists, schedule)
-        edges = np.cumsum([0, *(part.rows("series") for part in series)])
-        return [
-            schedule_to_tables(schedule[a:b], watch) for a, b in zip(edges, edges[1:], strict=False)
-        ]
+        return schedule, watch_list(network, year, settings, lists, schedule)
 
-    key, fetch = key_of(source_digest(__name__), grid, series, lists), grid.store.fetch
-    part = lambda k: parts()[k]  # noqa: E731
-    return [fetch("schedule_hours", f"{key}/{k}", partial(part, k)) for k in range(len(series))]
+    def tables(first: int, last: int) -> Tables:
+        schedule, watch = planned()
+        return schedule_to_tables(schedule[first:last], watch)
+
+    key = key_of(source_digest(__name__), grid, series, lists)
+    edges = pairwise(accumulate((part.rows("series") for part in series), initial=0))
+    return [grid.store.fetch(_SCHEDULE, f"{key}/{a}", partial(tables, a, b)) for a, b in edges]
 
 
 @stage

@@ -1,4 +1,4 @@
-"""What a scan's results say of securing: each hour's verdict and cure, the actions, and their cost."""
+"""What a scan's results say of securing: verdicts, cures, actions and their cost."""
 
 from collections.abc import Sequence
 
@@ -95,7 +95,9 @@ def _with_start_costs(
 
 def _with_every_outage(hours: pd.DataFrame, by_hour: pd.DataFrame) -> pd.DataFrame:
     """An outage that is not on the watch list may fail an hour too."""
-    worst = by_hour["worst_outage"][by_hour["in_violation"] > by_hour["no_source"]].reindex(hours.index)
+    worst = by_hour["worst_outage"][by_hour["in_violation"] > by_hour["no_source"]].reindex(
+        hours.index
+    )
     missed = hours["secure"] & worst.notna()
     return hours.assign(
         secure=hours["secure"] & ~missed,

@@ -22,8 +22,8 @@ URL = (
 SHA256 = dict(map(str.split, (DATA / "rts_gmlc.sha256").read_text("utf-8").splitlines()))
 POINTERS = "SourceData/timeseries_pointers.csv"
 ASSUMPTIONS = (
-    "RTS-GMLC (DOE/NREL/ALLIANCE) is run on its day-ahead series. Hydro's series is its output, and "
-    "the CSP plant's is the inflow to its heat store.",
+    "RTS-GMLC (DOE/NREL/ALLIANCE) is run on its day-ahead series. Hydro's series is its output, "
+    "and the CSP plant's is the inflow to its heat store.",
 )
 
 # Where a unit has a "PMin MW" series, it is the same as its "PMax MW": the unit must be taken.

@@ -1,4 +1,4 @@
-"""The case policy: the file's commitment and dispatch are the anchor, and each area follows its load."""
+"""The case policy: the file's dispatch is the anchor, and each area follows its own load."""
 
 from dataclasses import replace
 
@@ -61,7 +61,7 @@ def _by_area(values: Floats, area: Integers, count: int) -> Floats:
 
 
 def _generation_mw(outlook: Outlook, bus_area: Integers) -> Floats:
-    """By hour and area: its demand, and its export and losses in proportion to the island's load."""
+    """By hour and area: its demand, and its export and losses scaled by the island's load."""
     grid, count = outlook.grid, bus_area.max() + 1
     other_mw = _by_area(other_demand_mw(grid), bus_area, count)
     made_mw = _by_area(grid.units.p_mw * grid.units.online, bus_area[grid.units.bus], count)

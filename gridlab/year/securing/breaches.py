@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from gridlab.grid.model import BASE_MVA, Flags, Floats, Grid, Integers, Table
+from gridlab.grid.model import BASE_MVA, Flags, Floats, Grid, Integers, Table, UnitKind
 from gridlab.grid.outages import Outage
 from gridlab.steady.direction import Direction
 from gridlab.steady.margin import load_margin
@@ -95,7 +95,9 @@ class Breaches(Table):
         return _POINTS[self.kind] * (self.value - self.limit)
 
     def rows(self) -> Iterator[Breach]:
-        return map(Breach._make, zip(*(column.tolist() for column in vars(self).values()), strict=True))
+        return map(
+            Breach._make, zip(*(column.tolist() for column in vars(self).values()), strict=True)
+        )
 
     def place_in_subject(self) -> Integers:
         """For each row, the number of rows before it that have its hour and subject."""
@@ -123,15 +125,23 @@ class Judge:
         self._ranks = [np.r_[np.argsort(np.argsort(one)), -1] for one in names]
         # Whatever takes an island's only source cuts its load off, which is no violation.
         sources = grid.units.dispatchable & grid.units.available
-        self.sole = sources & np.any([i.units & (i.of_units(sources) == 1) for i in self.islands], 0)
+        self.sole = (grid.units.kind == UnitKind.EXTERNAL) & np.any(
+            [i.units & (i.of_units(sources) == 1) for i in self.islands], 0
+        )
 
     def worst_first(self, breaches: Breaches) -> Breaches:
         """By hour. Ties go by name, since positions in the file must not count."""
         *of_element, of_case = self._ranks
-        table = np.select([breaches.kind == Kind.OVERLOAD, breaches.kind == Kind.RESERVE], [0, 2], 1)
-        element = np.choose(table, [ranks.take(breaches.element, mode="wrap") for ranks in of_element])
+        table = np.select(
+            [breaches.kind == Kind.OVERLOAD, breaches.kind == Kind.RESERVE], [0, 2], 1
+        )
+        element = np.choose(
+            table, [ranks.take(breaches.element, mode="wrap") for ranks in of_element]
+        )
         points = np.round(breaches.points(), 4)
-        return breaches[np.lexsort((of_case[breaches.case], element, breaches.kind, -points, breaches.hour))]
+        return breaches[
+            np.lexsort((of_case[breaches.case], element, breaches.kind, -points, breaches.hour))
+        ]
 
     def worst_outages(self, breaches: Breaches, hours: int) -> Flags:
         """By hour and outage: whether it is among the worst few for some element."""
@@ -203,7 +213,9 @@ class Judge:
             found.append(Breaches.of(*row))
         return Breaches.concatenate(found)
 
-    def _solved(self, base: Solution, cases: Flags) -> Iterator[tuple[Integers, Integers, Solution, bool]]:
+    def _solved(
+        self, base: Solution, cases: Flags
+    ) -> Iterator[tuple[Integers, Integers, Solution, bool]]:
         """Only the outages that are asked for are laid out."""
         among = np.flatnonzero(cases.any(axis=0))
         outages = [self.outages[k] for k in among]

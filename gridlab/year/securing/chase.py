@@ -65,7 +65,9 @@ class Chase:
                 operator.act(rest)
             kept = self.breaches[~stale[self.breaches.hour]]
             self.breaches = Breaches.concatenate([kept, found, rest])
-            self.failed |= self._system.judge.worst_outages(Breaches.concatenate([found, rest]), len(day))
+            self.failed |= self._system.judge.worst_outages(
+                Breaches.concatenate([found, rest]), len(day)
+            )
             cases[self._changing() & self.hours.solved] = False
             cases |= self.failed
             stale, unchecked[rows] = spoilt, False

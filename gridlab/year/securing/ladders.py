@@ -109,7 +109,9 @@ class Operator:
         place = found.place_in_subject()
         found, place = found[place < CASES_A_SUBJECT], place[place < CASES_A_SUBJECT]
         buses = defaultdict[tuple[int, bool], list[int]](list)
-        for breach, size, later in zip(found.rows(), found.points().tolist(), place.tolist(), strict=True):
+        for breach, size, later in zip(
+            found.rows(), found.points().tolist(), place.tolist(), strict=True
+        ):
             hour, subject = breach.hour, breach.subject
             if not self.is_chased(hour, subject):
                 continue

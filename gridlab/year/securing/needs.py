@@ -125,7 +125,7 @@ def _states(system: System, base: Solution, row: Integers, case: Integers) -> li
 
 
 def _for_fewer_mvar(system: System, overloads: Breaches) -> tuple[Floats, Floats]:
-    """Weights of voltages, and their sum's rise: Mvar go by the fall along a branch, and charging."""
+    """Weights of voltages, and their sum's rise. Mvar go by the drop and the charging."""
     each, branch, mvar = np.arange(len(overloads)), overloads.element, overloads.mvar
     branches, reactance = system.grid.branches[branch], system.network.reactance_pu[branch]
     rating_mva = system.rating_mva(overloads.case, branch)

@@ -1,4 +1,4 @@
-"""One hour's cheapest starts, redispatch and curtailment that keep to its flow gates and reserve."""
+"""One hour's cheapest starts, redispatch and curtailment within its limits."""
 
 from dataclasses import dataclass
 
@@ -98,7 +98,7 @@ class Redispatcher:
     ) -> tuple[Integers, Floats, Floats, Floats, Floats]:
         """Each move's unit, the output and capacity that a MW of it adds, its size and its price.
 
-        No move is priced so as to pay for itself: the schedule stands unless a limit says otherwise.
+        No move pays for itself, so the schedule stands unless a limit says otherwise.
         """
         merit, plant = self._merit, self._plant
         below_mw = merit.widths_mw(floor_mw * online, start_mw)

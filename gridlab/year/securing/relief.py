@@ -1,4 +1,4 @@
-"""Actions on MW: each hour's limits on flow gates and its reserve, and the redispatch to meet them."""
+"""Actions on MW: each hour's limits on flows and reserve, and the dispatch that meets them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -53,7 +53,9 @@ class Relief:
         is_chased: Callable[[int, Subject], bool],
     ) -> None:
         self._system, self._hours, self._plant, self._is_chased = system, hours, plant, is_chased
-        self._branches_by_name, self._units_by_name = map(np.argsort, (system.grid.branches.name, system.grid.units.name))
+        self._branches_by_name, self._units_by_name = map(
+            np.argsort, (system.grid.branches.name, system.grid.units.name)
+        )
         self._overload_price = OVERLOAD_PRICE * (CURE_PRICES if orders.all_or_nothing else 1)
         self._scheduled_mw = hours.points.unit_p_mw.copy()
         self._redispatcher = Redispatcher(system, hours.offers, plant)
@@ -78,7 +80,7 @@ class Relief:
         )
 
     def foresee(self) -> None:
-        """Dispatch again where a usual gate is clearly over its limit, before any outage is solved."""
+        """Before any outage is solved, act on the usual gates that are clearly overloaded."""
         gates, limit_mw = np.array(list(self._usual_mw)), np.array(list(self._usual_mw.values()))
         for hour in np.flatnonzero(~self._plant.changed).tolist() if len(gates) else ():
             flow_mw, _ = self._system.gates.linearised(gates, *self._state(hour))
@@ -117,7 +119,9 @@ class Relief:
         burden = np.round(np.abs(self._system.network.reactance_pu) * squares, 9)
         heavy = self._largest(burden)[:8]
         heavy = heavy[burden[heavy] > 0.3 * burden.max()]
-        return self._cut(breach, heavy, (BLIND_FLOW_KEPT if sag_pu is None else FLOW_KEPT) * np.abs(flows_mw))
+        return self._cut(
+            breach, heavy, (BLIND_FLOW_KEPT if sag_pu is None else FLOW_KEPT) * np.abs(flows_mw)
+        )
 
     def add_reserve(self, breach: Breach) -> bool:
         hour, limits = breach.hour, self.limits[breach.hour]
@@ -170,7 +174,9 @@ class Relief:
     def _flow_rows(self, hour: int, gates: Integers) -> Rows:
         limits, pairs = self.limits[hour], self._system.gates.pairs
         limit_mw = np.array([*limits.rated_mw.values(), *(mw for mw, _ in limits.cut_mw.values())])
-        price = np.where(np.arange(len(gates)) < len(limits.rated_mw), self._overload_price, CUT_PRICE)
+        price = np.where(
+            np.arange(len(gates)) < len(limits.rated_mw), self._overload_price, CUT_PRICE
+        )
         for k, gate in enumerate(limits.rated_mw if hour in self._eased else ()):
             case, branch = pairs[gate]
             if not self._is_chased(hour, Subject(case == INTACT_CASE, Kind.OVERLOAD, branch)):
@@ -187,7 +193,9 @@ class Relief:
         size_mw = np.maximum(capacity_mw, offers.upper_mw[hour]) * points.unit_online[hour]
         for island in self._system.judge.islands:
             own_mw = size_mw * (island.units & ~self._system.judge.sole)
-            largest = self._units_by_name[np.argsort(-own_mw[self._units_by_name], kind="stable")][:LOSSES_JUDGED].tolist()
+            largest = self._units_by_name[np.argsort(-own_mw[self._units_by_name], kind="stable")][
+                :LOSSES_JUDGED
+            ].tolist()
             lost = [
                 k
                 for k in largest

@@ -45,7 +45,9 @@ def learn_watch(system: System, sample: Hours, year_hours: int) -> Watch:
         solution = solve(grid, chase.hours.points[chase.hours.solved])
         cases = np.ones((len(solution), count), dtype=bool)
         near = system.judge.after_outages(solution, cases, NEAR_POINTS)
-        watched = chase.failed.any(axis=0) | system.judge.worst_outages(near, len(solution)).any(axis=0)
+        watched = chase.failed.any(axis=0) | system.judge.worst_outages(near, len(solution)).any(
+            axis=0
+        )
 
     limits_mw = defaultdict(list)
     for limits, given_up in zip(chase.operator.relief.limits, chase.operator.given_up, strict=True):
