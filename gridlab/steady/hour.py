@@ -1,4 +1,4 @@
-"""One solved operating point: as tables in the grid's own names, and as a case to export."""
+"""Solved operating points: as tables in the grid's own names, and as a case to export."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,6 +12,9 @@ from gridlab.grid.loads import loads_at
 from gridlab.grid.model import Flags, Grid
 from gridlab.grid.steps import Steps, at_steps
 from gridlab.steady.solution import Control, Solution, Stepping, loading_percent
+
+# The first names the elements. One that varies has a row for each point, and the others are flat.
+Columns = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -27,57 +30,15 @@ class Hour:
 
     @cached_property
     def buses(self) -> pd.DataFrame:
-        """By bus number. Load is as drawn at the bus's voltage."""
-        buses, load_mva = self._solution.grid.buses, self._solution.load_mva()[0]
-        columns = {
-            "name": buses.name,
-            "area": buses.area,
-            "base_kv": buses.base_kv,
-            "vm_pu": self._solution.vm_pu[0],
-            "va_deg": self._solution.va_deg[0],
-            "load_mw": load_mva.real,
-            "load_mvar": load_mva.imag,
-        }
-        return pd.DataFrame(columns, index=pd.Index(buses.number, name="bus", copy=True))
+        return _only_point(bus_columns(self._solution))
 
     @cached_property
     def units(self) -> pd.DataFrame:
-        """By name. Outputs are as solved, the share of the slack included, and zero if offline."""
-        buses, units = self._solution.grid.buses, self._solution.grid.units
-        q_min_mvar, q_max_mvar = units.q_limits_mvar(self._solution.points.unit_p_mw)
-        columns = {
-            "bus": buses.number[units.bus],
-            "area": buses.area[units.bus],
-            "kind": units.kind,
-            "online": self._solution.points.unit_online[0],
-            "p_mw": self._solution.unit_p_mw()[0],
-            "q_mvar": self._solution.unit_q_mvar()[0],
-            "p_min_mw": units.p_min_mw,
-            "p_max_mw": units.p_max_mw,
-            "q_min_mvar": q_min_mvar[0],
-            "q_max_mvar": q_max_mvar[0],
-            "regulated_bus": buses.number[units.regulated_bus],
-        }
-        return pd.DataFrame(columns, index=pd.Index(units.name, name="unit"))
+        return _only_point(unit_columns(self._solution))
 
     @cached_property
     def branches(self) -> pd.DataFrame:
-        """By name. Flows are into the branch at each end; loading is null without a rating."""
-        buses, branches = self._solution.grid.buses, self._solution.grid.branches
-        from_mva, to_mva = (flows[0] for flows in self._solution.branch_flows_mva())
-        columns = {
-            "from_bus": buses.number[branches.from_bus],
-            "to_bus": buses.number[branches.to_bus],
-            "circuit": branches.circuit,
-            "in_service": branches.in_service,
-            "p_from_mw": from_mva.real,
-            "q_from_mvar": from_mva.imag,
-            "p_to_mw": to_mva.real,
-            "q_to_mvar": to_mva.imag,
-            "rating_mva": np.where(np.isfinite(branches.rating_mva), branches.rating_mva, np.nan),
-            "loading_percent": loading_percent((from_mva, to_mva), branches.rating_mva),
-        }
-        return pd.DataFrame(columns, index=pd.Index(branches.name, name="branch"))
+        return _only_point(branch_columns(self._solution))
 
     @cached_property
     def controls(self) -> pd.DataFrame:
@@ -100,6 +61,66 @@ class Hour:
             ],
         }
         return pd.DataFrame(columns, index=pd.Index(np.r_[others.name, steps.name], name="control"))
+
+
+def bus_columns(solution: Solution) -> Columns:
+    """Load is as drawn at the bus's voltage."""
+    buses, load_mva = solution.grid.buses, solution.load_mva()
+    return {
+        "bus": buses.number,
+        "name": buses.name,
+        "area": buses.area,
+        "base_kv": buses.base_kv,
+        "vm_pu": solution.vm_pu,
+        "va_deg": solution.va_deg,
+        "load_mw": load_mva.real,
+        "load_mvar": load_mva.imag,
+    }
+
+
+def unit_columns(solution: Solution) -> Columns:
+    """Outputs are as solved, the share of the slack included, and zero if offline."""
+    buses, units, points = solution.grid.buses, solution.grid.units, solution.points
+    q_min_mvar, q_max_mvar = units.q_limits_mvar(points.unit_p_mw)
+    return {
+        "unit": units.name,
+        "bus": buses.number[units.bus],
+        "area": buses.area[units.bus],
+        "kind": units.kind,
+        "online": points.unit_online,
+        "p_mw": solution.unit_p_mw(),
+        "q_mvar": solution.unit_q_mvar(),
+        "p_min_mw": units.p_min_mw,
+        "p_max_mw": units.p_max_mw,
+        "q_min_mvar": np.broadcast_to(q_min_mvar, points.unit_p_mw.shape),
+        "q_max_mvar": np.broadcast_to(q_max_mvar, points.unit_p_mw.shape),
+        "regulated_bus": buses.number[units.regulated_bus],
+    }
+
+
+def branch_columns(solution: Solution) -> Columns:
+    """Flows are into the branch at each end; loading is null without a rating."""
+    buses, branches = solution.grid.buses, solution.grid.branches
+    from_mva, to_mva = solution.branch_flows_mva()
+    return {
+        "branch": branches.name,
+        "from_bus": buses.number[branches.from_bus],
+        "to_bus": buses.number[branches.to_bus],
+        "circuit": branches.circuit,
+        "in_service": branches.in_service,
+        "p_from_mw": from_mva.real,
+        "q_from_mvar": from_mva.imag,
+        "p_to_mw": to_mva.real,
+        "q_to_mvar": to_mva.imag,
+        "rating_mva": np.where(np.isfinite(branches.rating_mva), branches.rating_mva, np.nan),
+        "loading_percent": loading_percent((from_mva, to_mva), branches.rating_mva),
+    }
+
+
+def _only_point(columns: Columns) -> pd.DataFrame:
+    (key, names), *rest = columns.items()
+    values = {name: column[0] if column.ndim > 1 else column for name, column in rest}
+    return pd.DataFrame(values, index=pd.Index(names, name=key, copy=True))
 
 
 def solved_case(solution: Solution, row: int) -> Grid:
