@@ -22,6 +22,14 @@ mpc.branch = [
     7 9 0 {X_PU} 0 0 0 0 0 0 1 -360 360;
 ];
 """
+# With the line as two circuits. Either unit can carry the load; the dear one makes 10 MW or more.
+WITH_A_SECOND_UNIT = (
+    CASE.replace("1 1000 0;", "1 1000 0;\n7 0 0 2000 -2000 1 100 1 1000 10;").replace(
+        f"7 9 0 {X_PU} 0 0 0 0 0 0 1 -360 360;", 2 * f"7 9 0 {2 * X_PU} 0 0 0 0 0 0 1 -360 360;\n"
+    )
+    + "mpc.gencost = [2 0 0 2 10 0; 2 0 0 2 90 0];\nmpc.gen_name = {'cheap'; '<b>dear</b>'};\n"
+)
+SECOND_UNIT_COST = 10 * (90 - 10)  # of an hour with it online
 
 STUDY = """
 [grid]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from datetime import date
 from functools import cache, wraps
 from inspect import signature
 from os import PathLike
@@ -19,6 +20,8 @@ R = TypeVar("R")
 
 PathText = str | PathLike[str]
 Names = str | int | Iterable[str | int] | None
+Time = str | date | np.datetime64
+Times = Time | Iterable[Time] | slice | None
 
 _WORDS = {
     bool: "True or False",
@@ -42,7 +45,7 @@ def checked(function: Callable[P, R]) -> Callable[P, R]:
         bound = declared.bind(*args, **kwargs)
         for name, given in bound.arguments.items():
             hint = declared.parameters[name].annotation
-            if hint not in (Any, Names, declared.empty):
+            if hint not in (Any, Names, Times, declared.empty):
                 bound.arguments[name] = _one(name, given, hint)
         return function(*bound.args, **bound.kwargs)
 
@@ -51,10 +54,11 @@ def checked(function: Callable[P, R]) -> Callable[P, R]:
 
 def names(argument: str, given: Names) -> tuple[str, ...]:
     """One name needs no list, and a name that is a number needs no quotes."""
-    return () if given is None else tuple(_one(argument, name, str) for name in _items(given))
+    return () if given is None else tuple(_one(argument, name, str) for name in items(given))
 
 
-def _items(given: Any) -> list[Any]:
+def items(given: Any) -> list[Any]:
+    """One value is a list of one."""
     if isinstance(given, np.ndarray):
         return list(given.ravel())
     whole = isinstance(given, str | bytes | Mapping | pd.DataFrame)
@@ -62,7 +66,7 @@ def _items(given: Any) -> list[Any]:
 
 
 def _one(argument: str, given: Any, hint: Any) -> Any:
-    values = _items(given)
+    values = items(given)
     if len(values) != 1:
         raise InputError(f"{argument} takes one value; got {len(values)}: {short(values)}.")
     value = values[0]

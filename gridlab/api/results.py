@@ -1,18 +1,17 @@
 """A finished scan: its tables, and its hours as cases for other tools."""
 
 from dataclasses import dataclass
-from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from gridlab.api.arguments import PathText, checked
+from gridlab.api.arguments import PathText, Time, Times, checked, items
 from gridlab.errors import InputError
 from gridlab.grid.write import check_is_new, lost_in
 from gridlab.pipeline.scan import export as cases
+from gridlab.pipeline.scan.states import Elements, element_states
 from gridlab.store.results import Results
 
 
@@ -46,6 +45,17 @@ class Scan:
             raise InputError(f"This scan's tables are {', '.join(names)}; got {name!r}.")
         return self.results.table(f"{name}.parquet").to_pandas()
 
+    @checked
+    def states(self, elements: Elements, times: Times = None) -> pd.DataFrame:
+        """A row for each time and element, with the columns of `solve`'s tables.
+
+        `times` is one time, several, or a slice with both of its ends. By default it is every hour.
+        """
+        chosen = slice(None) if times is None else times
+        return element_states(
+            self.results, elements, chosen if isinstance(chosen, slice) else items(chosen)
+        )
+
     def __repr__(self) -> str:
         return f"<Scan of {self.summary['study']}: {self.summary['hours']['total']:,} hours>"
 
@@ -64,7 +74,7 @@ def export(
     scanned: Scan | PathText,
     to: PathText,
     *,
-    time: str | date | np.datetime64,
+    time: Time,
     overwrite: bool = False,
 ) -> tuple[str, ...]:
     """Write one hour as a solved case, in the format that the suffix names.

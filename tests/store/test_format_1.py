@@ -29,6 +29,15 @@ def test_an_hour_of_the_first_format_is_exported():
     np.testing.assert_allclose(buses.vm_pu, [1, two_bus.vm_pu(load_mw)], atol=1e-6)
 
 
+def test_the_states_of_the_first_format_are_found():
+    scan = gridlab.open_scan(FOLDER)
+    load_mw = scan.hours["load_mw"]
+
+    np.testing.assert_allclose(scan.states("units")["p_mw"], load_mw, atol=1e-4)
+    np.testing.assert_allclose(scan.states("branches")["p_to_mw"], -load_mw, atol=1e-4)
+    np.testing.assert_allclose(scan.states("buses")["vm_pu"][1::2], two_bus.vm_pu(load_mw))
+
+
 @pytest.mark.parametrize(("duration_s", "outcome"), [(0.15, "stable"), (0.3, "unstable")])
 def test_a_model_of_the_first_format_agrees_with_a_simulation(duration_s, outcome):
     where = {"line": "6-7", "position": 0.02, "trip": "6-7"}

@@ -1,6 +1,5 @@
 """Write a scan's hours as solved cases for other tools."""
 
-import math
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,15 +11,12 @@ from gridlab.errors import InputError, either
 from gridlab.grid.formats import formats
 from gridlab.grid.model import Grid
 from gridlab.grid.write import write_case
+from gridlab.pipeline.scan.states import solved_again, stored_hours
 from gridlab.steady.hour import solved_case
-from gridlab.steady.power_flow import solve
 from gridlab.store.case import row_at
 from gridlab.store.results import SUMMARY, Results
-from gridlab.store.sweep import scanned_points
 
 WEIGHTS_FILE = "weights.csv"
-
-_LOSS_TOLERANCE_MW = 0.01
 
 
 def export_hour(results: Results, time: str, to: Path) -> None:
@@ -83,17 +79,9 @@ def solved_hour(results: Results, time: str) -> Grid:
 
 def solved_hours(results: Results, time: pd.DatetimeIndex) -> Iterator[Grid]:
     """Hours of a result, which ascend, as solved cases."""
-    table = results.table("hours.parquet").select(["time", "status", "reason", "losses_mw"])
-    hours = table.to_pandas()
+    hours = stored_hours(results)
     hours = hours[hours["time"].isin(time)]
     if hour := next(hours[hours["status"] == "infeasible"].itertuples(), None):
         raise InputError(f"The hour {hour.time} has no solution to export: {hour.reason}")
-    solution = solve(*scanned_points(results, hours.index.to_numpy()))
-    for row, hour in enumerate(hours.itertuples()):
-        if not math.isclose(solution.losses_mw[row], hour.losses_mw, abs_tol=_LOSS_TOLERANCE_MW):
-            raise InputError(
-                f"This gridlab does not find the solution for {hour.time} that the scan found: "
-                f"losses are {solution.losses_mw[row]:.2f} MW for {hour.losses_mw:.2f}. Scan "
-                f"again, or export with gridlab {results.summary['versions']['gridlab']}."
-            )
-        yield solved_case(solution, row)
+    solution = solved_again(results, hours)
+    yield from (solved_case(solution, row) for row in range(len(hours)))
