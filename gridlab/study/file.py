@@ -14,6 +14,11 @@ from gridlab.errors import InputError
 from gridlab.study.settings import Study
 
 MAX_BYTES = 2**20
+_REPLACED = {
+    "operation.local_commitment": "operation.security and operation.must_run",
+    "operation.rating_share": "operation.security",
+    "operation.remedy_out_of_band": "operation.security",
+}
 
 
 def read_sections(path: Path) -> dict[str, Any]:
@@ -98,6 +103,8 @@ def explain(error: ErrorDetails, model: type[BaseModel]) -> str:
 
 def _suggest(unknown: str, model: type[BaseModel]) -> str:
     """The same name in another section, else the nearest in this one, else all in this one."""
+    if unknown in _REPLACED:
+        return f"It has been replaced by {_REPLACED[unknown]}."
     section, _, name = unknown.casefold().rpartition(".")
     known = [setting.rpartition(".") for setting in _settings(model)]
     here = {leaf: "".join((at, dot, leaf)) for at, dot, leaf in known if at == section}

@@ -43,6 +43,9 @@ available = "available.csv"     # the most that a unit can make; a unit need not
 # dispatch = { file = "dispatch.csv", stamps = "start" }
 
 [operation]
+policy = "auto"                 # "economic" where the units have costs, and otherwise "case"
+security = "n-1"                # what hours are secured against; or "intact", or "none"
+# must_run = ["G39"]            # units that are never shut down
 vm_min_pu = 0.90                # the voltage band
 vm_max_pu = 1.10
 

@@ -58,6 +58,7 @@ def test_sections_reach_their_settings(study):
         ({"year": "budget = 0.2"}, "Did you mean scan.budget?"),
         ({"more": "[reducton]"}, "Did you mean reduction?"),
         ({"more": "[operation]\nvm_min = 0.9"}, "Did you mean operation.vm_min_pu?"),
+        ({"more": "[operation]\nrating_share = 0.9"}, "replaced by operation.security."),
         ({"more": "[scan]\nbuget = 0.5"}, "Did you mean scan.budget?"),
         ({"more": "[reduction]\nrepresentative = 2"}, "Did you mean reduction.representatives?"),
         ({"more": "[[scan.user_targets]]\nfuncton = 'f'"}, "mean scan.user_targets.function?"),
