@@ -15,7 +15,7 @@ from gridlab import source
 ROOT = Path(__file__).parents[1]
 KEYS = """
 import json
-from gridlab.pipeline.scan import outages, reducing, solving
+from gridlab.pipeline.scan import operating, outages, reducing
 from gridlab.pipeline.scan.targets.critical_clearing_time import CriticalClearingTime
 from gridlab.store.entries import Entry, key_of
 
@@ -26,7 +26,7 @@ class Keys:
 entry = Entry(Keys(), "grid", "key", "digest")
 fields = dict.fromkeys(["dynamics", "integration", "lines", "positions", "reactance_pu", "trip"])
 print(json.dumps({
-    "operate": solving.operate_hours(entry, entry),
+    "operate": operating.operate_hours(entry, entry, entry, None),
     "outages": outages.solve_outages(entry, entry, None),
     "rank": reducing.rank_features([entry]),
     "clearing": key_of(CriticalClearingTime(**fields, longest_s=1)),

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 ESTIMATED_INSECURE = "estimated to be insecure"  # the reason that such an hour has no value
-_REMEDIED = "no AC solution as scheduled"  # the reason of an hour that solved after a remedy
 
 
 class Standing(StrEnum):
@@ -35,18 +34,9 @@ def standing(hours: pd.DataFrame, target: str) -> pd.Series:
     return pd.Series(found, index=hours.index)
 
 
-def solved_by_remedy(hours: pd.DataFrame) -> pd.Series:
-    """Such an hour has the values of its remedy. As scheduled it had none, so it ranks worst."""
-    return hours["reason"].isin([_REMEDIED])
-
-
-def unsolved_as_scheduled(hours: pd.DataFrame) -> pd.Series:
-    return (hours["status"] == "infeasible") | solved_by_remedy(hours)
-
-
 def fails_criterion(hours: pd.DataFrame, target: str, criterion_percent: float) -> pd.Series:
-    """The margin is under the criterion, or there is none, or there was none as scheduled."""
-    return ~(hours[target] >= criterion_percent / 100) | unsolved_as_scheduled(hours)
+    """The margin is under the criterion, or there is none."""
+    return ~(hours[target] >= criterion_percent / 100)
 
 
 def criterion_counts(hours: pd.DataFrame, target: str, criterion_percent: float) -> dict[str, Any]:
@@ -60,10 +50,9 @@ def criterion_counts(hours: pd.DataFrame, target: str, criterion_percent: float)
         "hours_under_estimated": int((under & ~hours[f"{target}_exact"]).sum()),
         "hours_perhaps_under": int((~under & low_end_under).sum()),
         "hours_with_no_margin": int(no_margin.sum()),
-        "hours_met_only_by_remedy": int((failing & ~under & ~no_margin).sum()),
     }
 
 
 def hours_in_violation(hours: pd.DataFrame, found: pd.Series) -> int:
-    """Hours with no solution as scheduled count too, or a collapse would improve the figure."""
-    return int((found | unsolved_as_scheduled(hours)).sum())
+    """Infeasible hours count too, or a collapse would improve the figure."""
+    return int((found | (hours["status"] == "infeasible")).sum())

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from gridlab.report.blocks import Summary
-from gridlab.report.criterion import Standing, standing, unsolved_as_scheduled
+from gridlab.report.criterion import Standing, standing
 from gridlab.report.words import Quantity
 
 
@@ -50,11 +50,6 @@ class TargetYear:
     @cached_property
     def value(self) -> pd.Series:
         return self.shown(self.hours[self.name])
-
-    @cached_property
-    def scheduled(self) -> pd.Series:
-        """The values, less those that an hour has only after a remedy."""
-        return self.value.mask(unsolved_as_scheduled(self.hours))
 
     @cached_property
     def standing(self) -> pd.Series:

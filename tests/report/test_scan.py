@@ -109,13 +109,12 @@ def test_hours_under_the_criterion_are_counted_alike_everywhere(whole):
     assert whole.results.summary["targets"]["load_margin"]["criterion"] == {
         "margin_percent": 20,
         "hours_failing": UNDER + 1,
-        "hours_met_only_by_remedy": 0,
         "hours_under": UNDER,
         "hours_under_estimated": 0,
         "hours_perhaps_under": 0,
         "hours_with_no_margin": 1,
     }
-    said = f"{UNDER + 1} hours with load margin under 20%, or with none as scheduled"
+    said = f"{UNDER + 1} hours with load margin under 20%, or with none"
     assert said in whole.printed
     assert said in next(result_cards(whole.results)).markdown
     assert f"{UNDER} found under 20%; 1 infeasible" in whole.printed
@@ -170,22 +169,19 @@ def test_a_transfer_margin_is_not_shown_as_a_share_of_all_load(whole):
     assert "receiving" not in whole.page.text
 
 
-def test_an_hour_that_solved_only_after_a_remedy_counts_against_every_headline(whole):
+def test_an_infeasible_hour_counts_against_every_headline(whole):
     hours = reader(whole.results)("hours.parquet")
     hours = hours.assign(status="solved", load_margin=0.5, load_margin_exact=True, in_band=True)
     hours["load_margin_weak_buses"] = [[9]] * len(hours)
     assert Page.of(whole.results, hours=hours).headline("under 20%")["tone"] == "good"
 
-    hours.loc[0, ["status", "reason"]] = "remedied", "no AC solution as scheduled"
-    hours.loc[1, ["status", "reason"]] = "remedied", "voltage outside the band"
-    step = {"time": TIME[:1], "cause": "no_solution", "remedy": "commit", "element": "G7"}
-    page = Page.of(whole.results, hours=hours, remedies=pd.DataFrame(step))
+    hours.loc[0, ["status", "reason", "load_margin"]] = "infeasible", HOSTILE, np.nan
+    page = Page.of(whole.results, hours=hours)
 
     for meaning in ("did not solve", "under 20%", "outside 0.90"):
         assert page.headline(meaning)["strong"] == "1"
     assert page.headline("under 20%")["tone"] == page.headline("lowest load")["tone"] == "bad"
-    assert page.row(TIME[0].isoformat(" ", "minutes"))[1] == "remedied"
-    assert "1 meeting it only after remedies" in page.headline("under 20%")["small"]
+    assert page.row(TIME[0].isoformat(" ", "minutes"))[1] == HOSTILE
     assert trace(page.plots["Load margin: all hours"], "Exact")["x"][0] == 2
 
 

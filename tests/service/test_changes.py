@@ -6,23 +6,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gridlab.pipeline.watch.changes import CHANGES_FILE, record_changes
+from gridlab.pipeline.watch.changes import CHANGES_FILE, compare_scans, record_changes
 from gridlab.report.dashboard import changes_card, result_cards
-from gridlab.store.results import Results
+from gridlab.store.results import Results, replace_results
 from tests import two_bus
 from tests.command import gridlab
 from tests.flows.inline import inline
+from tests.store.test_format_1 import FOLDER as FORMAT_1
 
 LOAD_MW = (two_bus.SOLVABLE_MW.iloc[:48] * 0.6).round(3)  # no hour violates anything
 QUIET = LOAD_MW.idxmin()
 SETTINGS = '[scan]\ntargets = ["load_margin"]\nworst_hours = 3\n'
-# A costly unit beside the load, which is started only as a remedy.
-WITH_RESERVE = (
-    two_bus.CASE.replace("9 1 300", "9 2 300").replace(
-        "1 1000 0;", "1 1000 0;\n9 0 0 300 -300 1 100 1 100 10;"
-    )
-    + "mpc.gencost = [2 0 0 2 10 0; 2 0 0 2 90 0];\n"
-)
 
 
 @pytest.fixture(scope="module")
@@ -32,10 +26,10 @@ def store(tmp_path_factory):
 
 @pytest.fixture
 def rescan(tmp_path, store):
-    def scan(load_mw, settings="", case=two_bus.CASE):
+    def scan(load_mw, settings="", case=two_bus.CASE, security="n-1"):
         study = two_bus.write_study(tmp_path / "study", SETTINGS + settings, load_mw)
-        no_local = "[operation]\nlocal_commitment = 0"
-        study.write_text(study.read_text().replace("[operation]", no_local))
+        operation = f'[operation]\nsecurity = "{security}"'
+        study.write_text(study.read_text().replace("[operation]", operation))
         (study.parent / "case.m").write_text(case)
         out = tmp_path / "rescans" / str(len(list(tmp_path.glob("rescans/*"))))
         with inline():
@@ -59,6 +53,7 @@ def test_the_first_has_nothing_to_compare_with_and_the_same_again_changes_nothin
     assert margin["worst"] == pytest.approx([two_bus.margin(LOAD_MW.max())] * 2, abs=5e-4)
     assert margin["new_worst_hours"] == changes["violations"] == []
     assert changes["changed_inputs"] == changes["changed_settings"] == []
+    assert changes["not_like_for_like"] == []
 
 
 @pytest.mark.parametrize("years_later", [0, 1])
@@ -105,22 +100,39 @@ def test_nothing_improves_because_an_hour_lost_its_solution(rescan):
     assert "no value" in changes_card(changes).markdown
 
 
-def test_nothing_improves_because_an_hour_needed_a_remedy(rescan, tmp_path):
-    """At 385 MW the margin is 1.4%. At 395 MW the hour solves only once the reserve unit runs."""
-    rescan(LOAD_MW.mask(LOAD_MW.index == QUIET, 385.0), case=WITH_RESERVE)
-    changes = rescan(LOAD_MW.mask(LOAD_MW.index == QUIET, 395.0), case=WITH_RESERVE)
+def test_hours_that_are_secured_differently_are_not_like_for_like(rescan):
+    """The second unit must run in every hour, as the reserve for the first."""
+    light = LOAD_MW / 3
+    rescan(light, case=two_bus.WITH_A_SECOND_UNIT, security="none")
+    changes = rescan(light, case=two_bus.WITH_A_SECOND_UNIT)
 
-    later = Results.open(tmp_path / "rescans" / "1")
-    hour = later.table("hours.parquet").to_pandas().set_index("time").loc[QUIET]
-    assert (hour["status"], hour["load_margin"] > 0.05, hour["in_band"]) == ("remedied", True, True)
-    assert violations(changes) == {("no solution as scheduled, but remedied", ""): (0, 1, True)}
-    least = pytest.approx(two_bus.margin(385), abs=5e-4)
-    assert changes["targets"]["load_margin"]["worst"] == [least, None]
-    assert changes["unsolved_as_scheduled"] == [0, 1]
-    criterion = later.summary["targets"]["load_margin"]["criterion"]
-    assert (criterion["hours_under"], criterion["hours_failing"]) == (0, 1)
-    again = rescan(LOAD_MW.mask(LOAD_MW.index == QUIET, 395.0), case=WITH_RESERVE)
-    assert again["violations"] == []
+    assert changes["security"] == {
+        "hours_secure": [0, 48],
+        "hours_operation": [48, 0],
+        "hours_investment": [0, 0],
+        "securing_cost": [0, pytest.approx(48 * two_bus.SECOND_UNIT_COST, rel=1e-4)],
+    }
+    card = changes_card(changes).markdown
+    assert "not like for like: the security was none, and is now n-1." in card
+    assert "<td>Hours secure</td><td>0</td><td>48</td>" in card
+
+
+def test_a_scan_of_the_first_format_is_compared_by_the_values_that_it_has(rescan, tmp_path):
+    rescan(LOAD_MW)
+    now = Results.open(tmp_path / "rescans" / "0")
+    hours = pd.read_parquet(FORMAT_1 / "hours.parquet").assign(
+        **now.table("hours.parquet").select(["load_margin", "vm_min_pu"]).to_pydict()
+    )
+    hours.loc[LOAD_MW.argmax(), ["status", "reason"]] = "remedied", "no AC solution as scheduled"
+    summary = {key: value for key, value in now.summary.items() if key != "security"}
+    before = replace_results(tmp_path / "old", [("hours.parquet", hours)], summary)
+
+    changes = compare_scans(before, now)
+
+    assert (changes["infeasible"], changes["violations"], changes["security"]) == ([0, 0], [], {})
+    least = pytest.approx(two_bus.margin(LOAD_MW.max()), abs=5e-4)
+    assert changes["targets"]["load_margin"]["worst"] == [least, least]
+    assert "not like for like: the earlier scan is from a version" in changes_card(changes).markdown
 
 
 def test_nothing_improves_because_an_outage_lost_its_solution(rescan):
@@ -137,18 +149,6 @@ def test_nothing_improves_because_an_outage_lost_its_solution(rescan):
     assert found["N-1 with no solution", "7-9:1"] == (1, 2, False)
     assert all(now > before for before, now, _ in found.values())
     assert not any("N-1 overload" in what or "n1_load_margin" in what for what, _ in found)
-
-
-def test_no_outage_looks_cured_because_its_hour_needed_a_remedy(rescan):
-    """At 385 MW either line alone has no solution. With the reserve unit on, 395 MW has one."""
-    line = "7 9 0 0.1 0 0 0 0 0 0 1 -360 360;"
-    case = WITH_RESERVE.replace(line, 2 * "7 9 0 0.2 0 0 0 0 0 0 1 -360 360;\n")
-    light = LOAD_MW / 2
-    rescan(light.mask(light.index == QUIET, 385.0), "n_1 = true", case)
-    found = violations(rescan(light.mask(light.index == QUIET, 395.0), "n_1 = true", case))
-
-    assert found["no solution as scheduled, but remedied", ""] == (0, 1, True)
-    assert all(now > before for before, now, _ in found.values())
 
 
 def test_margins_in_different_directions_are_not_compared(rescan):

@@ -19,7 +19,7 @@ from gridlab.pipeline.scan.tables import TargetTables
 from gridlab.reduction.summary import target_metrics
 from gridlab.report import REPORT_FILE
 from gridlab.report.blocks import Summary
-from gridlab.report.criterion import criterion_counts, hours_in_violation, unsolved_as_scheduled
+from gridlab.report.criterion import criterion_counts, hours_in_violation
 from gridlab.report.findings.scan import BUSES_FILE
 from gridlab.report.page import report_html
 from gridlab.report.words import Quantity
@@ -27,7 +27,8 @@ from gridlab.store.case import case_sources
 from gridlab.store.entries import Entry
 from gridlab.store.files import Parts, Table
 from gridlab.store.results import Results
-from gridlab.store.year import grid_from_tables
+from gridlab.store.year import grid_from_tables, series_from_table
+from gridlab.year.fleet import policy_of
 
 _OUTCOME_TABLES = ("labels", "ranking", "estimates", "members")
 _TOP_FEATURES = 10
@@ -49,7 +50,7 @@ def publish_results(
         TargetTables(target, *map(Entry.frame, entries, _OUTCOME_TABLES))
         for target, entries in zip(plan.targets, by_target, strict=True)
     ]
-    grid, _ = grid_from_tables(plan.grid.tables())
+    grid, settings = grid_from_tables(plan.grid.tables())
     outage_tables, outage_summary = outage_results(grid, plan.outages, singles, pairs)
     by_hour = outage_tables.get("outage_hours.parquet")
     operated = pd.concat([chunk.frame("hours") for chunk in chunks])
@@ -64,6 +65,9 @@ def publish_results(
         "pv_curves.parquet": pa.concat_tables(e.table("pv_curves") for e in explained),
         **outage_tables,
     }
+    policy = policy_of(grid.units, series_from_table(plan.series[0].table("series")), settings)
+    secured_against = "none" if policy == "given" else settings.security
+    security = {"policy": policy, "secured_against": secured_against, **security}
     found = _summary(hours, outcomes, plan) | {"security": security} | outage_summary
     if has_controls(grid):
         files[CONTROLS_FILE], found["controls"] = control_results(grid, chunks)
@@ -93,7 +97,6 @@ def _summary(hours: pd.DataFrame, outcomes: Sequence[TargetTables], plan: ScanPl
             "first": hours["time"].iloc[0].isoformat(),
             "last": hours["time"].iloc[-1].isoformat(),
             **{s: int(statuses.get(s, 0)) for s in ("solved", "infeasible")},
-            "unsolved_as_scheduled": int(unsolved_as_scheduled(hours).sum()),
             "in_band": int(hours["in_band"].sum()),
             "outside_band": hours_in_violation(hours, hours["in_band"].eq(False)),
             "over_rating": hours_in_violation(hours, hours["max_loading_percent"] > 100),

@@ -12,7 +12,7 @@ import pandas as pd
 from pyarrow import dataset
 
 from gridlab.errors import InputError
-from gridlab.report.criterion import fails_criterion, solved_by_remedy, unsolved_as_scheduled
+from gridlab.report.criterion import fails_criterion
 from gridlab.steady.n1.analysis import LEAST_SHORTFALL_MW, UNSOLVED
 from gridlab.store.owners import Owner
 from gridlab.store.results import Results
@@ -23,6 +23,7 @@ Violation = tuple[str, str]  # what, and where
 Counterparts = dict[str, str | None]  # for each hour of the later scan, that of the earlier one
 
 _SCAN_SECTIONS = ("grid", "year", "operation", "scan", "reduction", "dynamics", "report")
+_SECURITY = ("hours_secure", "hours_operation", "hours_investment", "securing_cost")
 _TAIL = 0.01
 _STUDIED = dataset.field("status") != "no_base_case"
 _UNSOLVED = _STUDIED & dataset.field("status").isin(UNSOLVED)
@@ -82,7 +83,13 @@ def compare_scans(before: Results, now: Results) -> dict[str, Any]:
         "since": {"folder": str(before.folder), "finished": was["finished"]},
         **{key: [was["hours"][key], is_["hours"][key]] for key in ("first", "last", "total")},
         "shared_hours": int(later.index.isin(earlier.index).sum()),
-        "unsolved_as_scheduled": [int(unsolved_as_scheduled(h).sum()) for h in (earlier, later)],
+        "infeasible": [int(_infeasible(hours).sum()) for hours in (earlier, later)],
+        "not_like_for_like": list(_unlike(was.get("security"), is_["security"])),
+        "security": {
+            key: [was["security"][key], is_["security"][key]]
+            for key in _SECURITY
+            if "security" in was
+        },
         "changed_inputs": _differing(was["input_hashes"], is_["input_hashes"]),
         "changed_settings": _differing(_settings(was), _settings(is_)),
         "targets": {
@@ -96,6 +103,24 @@ def compare_scans(before: Results, now: Results) -> dict[str, Any]:
         ],
         "violations": _violation_changes(*counts),
     }
+
+
+def _unlike(was: dict[str, Any] | None, is_: dict[str, Any]) -> Iterator[str]:
+    """Why a change may come from how the hours were made or judged, and not from the grid."""
+    if was is None:
+        yield "the earlier scan is from a version of gridlab that did not secure its hours"
+        return
+    for key, setting in (("policy", "policy"), ("secured_against", "security")):
+        if was[key] != is_[key]:
+            yield f"the {setting} was {was[key]}, and is now {is_[key]}"
+    then, now = ((found["outages_judged"], found["outages"]) for found in (was, is_))
+    if then != now and (then[0] < then[1] or now[0] < now[1]):
+        yield f"{then[0]:,} of {then[1]:,} outages were judged, and now {now[0]:,} of {now[1]:,}"
+
+
+def _infeasible(hours: pd.DataFrame) -> pd.Series:
+    """Format 1 has a third status, for hours that did solve and have their values."""
+    return hours["status"] == "infeasible"
 
 
 def _hours(results: Results) -> pd.DataFrame:
@@ -114,11 +139,8 @@ def _counterparts(earlier: pd.Index, later: pd.Index) -> Counterparts:
 def _newly_lost(
     earlier: pd.DataFrame, later: pd.DataFrame, counterparts: Counterparts
 ) -> dict[str, str]:
-    """The counterparts of hours that now need a remedy to solve, or are now infeasible."""
-    was, is_ = (
-        (2 * (hours["status"] == "infeasible") + solved_by_remedy(hours)).to_dict()
-        for hours in (earlier, later)
-    )
+    """The counterparts of hours that have become infeasible."""
+    was, is_ = (_infeasible(hours).to_dict() for hours in (earlier, later))
     return {time: then for time, then in counterparts.items() if then and is_[time] > was[then]}
 
 
@@ -143,8 +165,7 @@ def _target_changes(
     """The worst value is always an exact one. The tail and the median count estimates too."""
     was, is_ = (summary["targets"][name] for summary in summaries)
     sign, earlier = 1 if is_["worst"] == "lowest" else -1, years[0]
-    scheduled = [year[name].mask(unsolved_as_scheduled(year)) for year in years]
-    ranked = [(sign * values).fillna(-np.inf) for values in scheduled]
+    ranked = [(sign * year[name]).fillna(-np.inf) for year in years]
     exact = [v[y[f"{name}_exact"] | np.isneginf(v)] for v, y in zip(ranked, years, strict=True)]
     listed = {hour["time"] for hour in was["worst_hours"]}
     return {
@@ -177,8 +198,7 @@ def _violations(
     was, is_, kept = (set(_limits_passed(h, band, by_branch)) for h in (earlier, later, remembered))
     counts = [Counter(violation for _, violation in passed) for passed in (was, is_ | kept)]
     for count, hours in zip(counts, (earlier, later), strict=True):
-        count["no power flow solution", ""] = int((hours["status"] == "infeasible").sum())
-        count["no solution as scheduled, but remedied", ""] = int(solved_by_remedy(hours).sum())
+        count["no power flow solution", ""] = int(_infeasible(hours).sum())
     return counts
 
 

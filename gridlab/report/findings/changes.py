@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from gridlab.report.blocks import Block, Heading, table
-from gridlab.report.words import Quantity, clock
+from gridlab.report.blocks import Block, Heading, Notice, Table, table
+from gridlab.report.words import Quantity, clock, number
 
 _VALUES = {
     "worst": "Worst exact value",
@@ -12,6 +12,12 @@ _VALUES = {
     "median": "Median",
 }
 _COUNTS = {"hours_with_no_value": "Hours with no value", "estimated_hours": "Hours estimated"}
+_SECURITY = {
+    "hours_secure": "Hours secure",
+    "hours_operation": "Hours that operation could cure",
+    "hours_investment": "Hours in need of investment",
+    "securing_cost": "Cost of securing",
+}
 _MOST_ROWS = 50
 
 
@@ -21,18 +27,24 @@ def changes_blocks(changes: dict[str, Any]) -> Iterator[Block]:
         return
     was, is_ = (
         f"{changes['total'][k]:,} hours from {clock(changes['first'][k])}, "
-        f"{changes['unsolved_as_scheduled'][k]:,} of them with no solution as scheduled"
+        f"{changes['infeasible'][k]:,} of them infeasible"
         for k in range(2)
     )
     yield f"The re-scan of {changes['since']['finished'][:10]} had {was}. This one has {is_}."
-    if any(changes["unsolved_as_scheduled"]):
-        yield "An hour with no solution as scheduled ranks worst, and shows here as no value."
+    if unlike := changes["not_like_for_like"]:
+        yield Notice(f"This is not like for like: {'; '.join(unlike)}.")
+    if any(changes["infeasible"]):
+        yield "An infeasible hour ranks worst, and shows here as no value."
     if changes["shared_hours"] < changes["total"][1]:
         yield "An hour with a new time stamp is compared with the same date and clock time."
     for what in ("inputs", "settings"):
         yield f"Changed {what}: {', '.join(changes[f'changed_{what}']) or 'none'}."
     if left_out := changes["left_out"]:
         yield f"Not compared, since the scans do not define them alike: {', '.join(left_out)}."
+    if security := changes["security"]:
+        yield Heading("Security")
+        rows = [(_SECURITY[key], *map(number, pair)) for key, pair in security.items()]
+        yield Table(["", "Before", "Now"], rows)
     for name, found in changes["targets"].items():
         yield from _target(name, found)
     yield from _violations(changes["violations"])

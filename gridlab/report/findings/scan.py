@@ -1,7 +1,7 @@
 """A scan's findings: its headline figures, and the order of all that follows them.
 
-An hour with no solution as scheduled counts against every headline, or losing a solution would
-improve it. No headline is shown as good while any hour is in doubt.
+An infeasible hour counts against every headline, or losing a solution would improve it. No headline
+is shown as good while any hour is in doubt.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,14 +10,8 @@ from typing import Any
 import pandas as pd
 
 from gridlab.report.blocks import Chapter, Headline, Read, Section, Summary, Tone
-from gridlab.report.criterion import (
-    Standing,
-    criterion_counts,
-    hours_in_violation,
-    solved_by_remedy,
-    unsolved_as_scheduled,
-)
-from gridlab.report.findings import weak, worst
+from gridlab.report.criterion import Standing, criterion_counts, hours_in_violation
+from gridlab.report.findings import security, weak, worst
 from gridlab.report.findings.controls import unsettled_controls
 from gridlab.report.findings.outages import outage_headline, outage_sections, ranked_outages
 from gridlab.report.findings.reduction import driving_features, representative_hours
@@ -45,9 +39,7 @@ def scan_chapter(summary: Summary, read: Read) -> Chapter:
         Section("Representative hours", chosen, printed=True),
         *outage_sections(summary, read),
     ]
-    statuses = (
-        f"{(hours['status'] == s).sum():,} {s}" for s in ("solved", "remedied", "infeasible")
-    )
+    statuses = (f"{(hours['status'] == s).sum():,} {s}" for s in ("solved", "infeasible"))
     return Chapter(
         subject="voltage stability",
         scope=(
@@ -55,7 +47,8 @@ def scan_chapter(summary: Summary, read: Read) -> Chapter:
             f"{clock(hours.index[0])} to {clock(hours.index[-1])}: {', '.join(statuses)}."
         ),
         headlines=[
-            _unsolved(hours),
+            *security.headlines(summary["security"], years),
+            _infeasible(hours),
             *_criteria(years),
             _worst_value(years[0]),
             *weak.weakest_bus(years[0], buses),
@@ -65,6 +58,9 @@ def scan_chapter(summary: Summary, read: Read) -> Chapter:
         ],
         findings=[
             *worst.estimates_note(years),
+            *worst.infeasible_hours(hours),
+            *security.securing(summary["security"], read("actions.parquet")),
+            *security.remaining(summary["security"]),
             *worst.worst_hours(years, leading, traced),
             *weak.weak_places(years, buses, ranked_outages(summary, read)),
             *weak.overloaded_branches(hours),
@@ -74,14 +70,10 @@ def scan_chapter(summary: Summary, read: Read) -> Chapter:
     )
 
 
-def _unsolved(hours: pd.DataFrame) -> Headline:
-    total, remedied = int(unsolved_as_scheduled(hours).sum()), int(solved_by_remedy(hours).sum())
-    return Headline(
-        f"{total:,}",
-        f"{plural(total, 'hour')} did not solve as scheduled",
-        f"{total - remedied:,} infeasible; {remedied:,} solved after remedies" if total else "",
-        "bad" if total > remedied else "warning" if remedied else "good",
-    )
+def _infeasible(hours: pd.DataFrame) -> Headline:
+    total = int((hours["status"] == "infeasible").sum())
+    meaning = f"{plural(total, 'hour')} did not solve"
+    return Headline(f"{total:,}", meaning, tone="bad" if total else "good")
 
 
 def _criteria(years: Sequence[TargetYear]) -> Iterator[Headline]:
@@ -98,7 +90,6 @@ def _criterion(year: TargetYear) -> Headline:
     parts = {
         f"found under {criterion}": found,
         "estimated under": under - found,
-        "meeting it only after remedies": counts["hours_met_only_by_remedy"],
         "insecure": year.count(Standing.INSECURE),
         "estimated insecure": year.count(Standing.ESTIMATED_INSECURE),
         "infeasible": year.count(Standing.INFEASIBLE),
@@ -114,7 +105,7 @@ def _criterion(year: TargetYear) -> Headline:
     meaning = f"{plural(total, 'hour')} with {year.quantity.words} under {criterion}"
     return Headline(
         f"{'≈ ' * bool(year.estimated)}{total:,}",
-        meaning + ", or with none as scheduled" * (total > under),
+        meaning + ", or with none" * (total > under),
         " ".join(detail),
         "bad" if total else "warning" if year.estimated else "good",
     )
@@ -124,7 +115,7 @@ def _worst_value(year: TargetYear) -> Headline:
     meaning = f"{year.found['worst']} {year.quantity.words}"
     if year.exact_worst_first.empty:
         return Headline("None", meaning, "No hour has an exact value.", "bad")
-    time, lacking = year.exact_worst_first[0], year.scheduled.hasnans
+    time, lacking = year.exact_worst_first[0], year.value.hasnans
     if year.estimated:
         meaning += " of the hours evaluated"
     elif lacking:
@@ -157,7 +148,7 @@ def _overloads(hours: pd.DataFrame) -> Headline:
 def _violation(hours: pd.DataFrame, found: pd.Series, meaning: str, detail: str) -> Headline:
     total = hours_in_violation(hours, found)
     if added := total - int(found.sum()):
-        meaning += ", or with no solution as scheduled"
+        meaning += ", or with no solution"
         detail += f". {counted(added, 'hour')} counted only for having no solution"
     infeasible = (hours["status"] == "infeasible").any()
     tone: Tone = "bad" if infeasible else "warning" if total else "good"

@@ -61,8 +61,6 @@ def overloaded_branches(hours: pd.DataFrame) -> Iterator[Block]:
         unsolved = int((hours["status"] == "infeasible").sum())
         caveat = f", leaving out {counted(unsolved, 'hour')} with no solution" * bool(unsolved)
         yield table(cells, f"By AC flow{caveat}", total=len(counts))
-    if unavoidable := 0:
-        yield f"In {counted(unavoidable, 'hour')} no dispatch kept to every branch rating."
 
 
 def _weak_buses(year: TargetYear) -> tuple[pd.Series, str]:

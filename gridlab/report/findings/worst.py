@@ -12,16 +12,10 @@ from gridlab.report.blocks import (
     Table,
     table,
 )
-from gridlab.report.criterion import Standing, unsolved_as_scheduled
+from gridlab.report.criterion import Standing
 from gridlab.report.target import TargetYear
 from gridlab.report.words import ENDS, clock, counted, listed, numbers
 
-_REMEDIES = {
-    "switch_shunt": "Shunts switched",
-    "commit": "Units started",
-    "redispatch": "Units redispatched",
-    "curtail": "Units curtailed",
-}
 _LISTED = 10
 _OF_OTHER_TARGETS = 3
 
@@ -35,26 +29,19 @@ def estimates_note(years: Sequence[TargetYear]) -> Iterator[Block]:
         )
 
 
-def unsolved_hours(hours: pd.DataFrame, remedies: pd.DataFrame) -> Iterator[Block]:
-    """They come before any list of worst values: infeasible hours first, and then by load."""
-    unsolved = hours[unsolved_as_scheduled(hours)]
-    if unsolved.empty:
+def infeasible_hours(hours: pd.DataFrame) -> Iterator[Block]:
+    """They come before any list of worst values, the highest load first."""
+    infeasible = hours[hours["status"] == "infeasible"]
+    if infeasible.empty:
         return
-    first = unsolved.sort_values(["status", "load_mw"], ascending=[True, False]).head(_LISTED)
+    first = infeasible.nlargest(_LISTED, "load_mw")
     cells = {
         "Hour": [clock(time) for time in first.index],
         "Load (MW)": numbers(first["load_mw"]),
-        "Status": first["status"],
         "Reason": first["reason"],
     }
     yield Heading("Hours that did not solve")
-    yield table(cells, "With no margin as scheduled, and so the worst", total=len(unsolved))
-    if len(remedies := remedies[remedies["cause"] == "no_solution"]):
-        yield (
-            f"{counted(remedies['time'].nunique(), 'hour')} solved only after remedies. Any value "
-            "shown for such an hour is the one after them."
-        )
-        yield _remedies(remedies)
+    yield table(cells, "With no margin, and so the worst", total=len(infeasible))
 
 
 def worst_hours(
@@ -95,15 +82,6 @@ def _evaluation(year: TargetYear) -> Iterator[str]:
         yield "The estimates have no intervals, and their error is not known."
 
 
-def _remedies(remedies: pd.DataFrame) -> Table:
-    rows = []
-    for remedy, steps in remedies.groupby("remedy"):
-        by_element = steps.groupby("element")["time"].nunique().nlargest(5)
-        commonest = [f"{element} ({hours:,})" for element, hours in by_element.items()]
-        rows.append([_REMEDIES[remedy], f"{steps['time'].nunique():,}", listed(commonest)])
-    return Table(["Remedy", "Hours", "Most often (hours)"], rows)
-
-
 def _insecure(year: TargetYear, times: pd.DatetimeIndex) -> Table:
     cells = {
         "Hour": [clock(time) for time in times],
@@ -138,7 +116,6 @@ def _valued(year: TargetYear, times: pd.DatetimeIndex) -> Table:
         "Load (MW)": numbers(hours["load_mw"]),
         f"{intact}Vmin (p.u.)": numbers(hours["vm_min_pu"], ".3f"),
         f"{intact}Vmax (p.u.)": numbers(hours["vm_max_pu"], ".3f"),
-        "Status": hours["status"],
     }
     others = year.count(Standing.INSECURE)
     return table(cells, "The worst of the other hours" if others else "")

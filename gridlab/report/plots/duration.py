@@ -24,8 +24,7 @@ _WORST_SHARE = 0.1
 
 def duration_curves(years: Sequence[TargetYear]) -> Iterator[Block]:
     yield Explanation(
-        "Hours are sorted from the worst to the best. Those with no value count as the worst, and "
-        "so do those that have one only after a remedy."
+        "Hours are sorted from the worst to the best. Those with no value count as the worst."
     )
     if any(year.detail("low").notna().any() for year in years):
         yield Explanation(
@@ -33,18 +32,18 @@ def duration_curves(years: Sequence[TargetYear]) -> Iterator[Block]:
             "to the curve with every estimate at the high end."
         )
     for year in years:
-        if not (valued := int(year.scheduled.count())):
-            yield f"{year.title}: no hour has a value as scheduled."
+        if not (valued := int(year.value.count())):
+            yield f"{year.title}: no hour has a value."
             continue
         worst = math.ceil(_WORST_SHARE * valued)
-        part = f"The worst {counted(worst, 'hour')}" + " with a value" * year.scheduled.hasnans
+        part = f"The worst {counted(worst, 'hour')}" + " with a value" * year.value.hasnans
         whole = Plot(_curve(year, valued, whole=True), title=f"{year.title}: all hours")
         yield SideBySide([whole, Plot(_curve(year, worst, whole=False), title=part)])
 
 
 def _curve(year: TargetYear, count: int, *, whole: bool) -> Figure:
     """The first `count` of the hours that have a value."""
-    missing = int(year.scheduled.isna().sum())
+    missing = int(year.value.isna().sum())
     value = _worst_first(year, year.value)[:count]
     rank = np.arange(missing, missing + count) + 1
     exact = (year.standing[value.index] == Standing.EXACT).to_numpy()
@@ -98,8 +97,8 @@ def _band(year: TargetYear, rank: np.ndarray, kept: np.ndarray) -> list[Trace]:
 
 
 def _worst_first(year: TargetYear, values: pd.Series) -> pd.Series:
-    """Of the hours that have a value as scheduled."""
-    return values[year.scheduled.notna()].sort_values(ascending=year.sign > 0, kind="stable")
+    """Of the hours that have a value."""
+    return values[year.value.notna()].sort_values(ascending=year.sign > 0, kind="stable")
 
 
 def _thinned(rows: np.ndarray) -> np.ndarray:

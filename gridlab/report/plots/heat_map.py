@@ -13,7 +13,7 @@ from gridlab.report.blocks import (
     Plot,
 )
 from gridlab.report.criterion import Standing
-from gridlab.report.plots.charts import INK, PURPLE, RED, Trace, chart, label
+from gridlab.report.plots.charts import PURPLE, RED, Trace, chart, label
 from gridlab.report.target import TargetYear
 
 _SCALE = ["#f0a03c", "#fbdf9c", "#e3eef0", "#a9d0e6", "#6ea9d3"]  # from the worst value to the best
@@ -55,7 +55,6 @@ def _cells(year: TargetYear) -> pd.DataFrame:
             "standing": year.standing,
             "under": year.under,
             "bound": year.is_lower_bound,
-            "remedied": year.hours["status"] == "remedied",
             "kind": year.standing.map(order).fillna(len(order)),
             "goodness": year.sign * year.value,
         }
@@ -78,7 +77,6 @@ def _periods(cells: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
 def _heat_map(year: TargetYear, cells: pd.DataFrame) -> Figure:
     first, days = cells["day"].min(), np.ptp(cells["day"]).days + 1
     cells = cells.assign(column=(cells["day"] - first).dt.days)
-    remedied = cells[cells["remedied"]].drop_duplicates(["day", "hour"])
     cells = cells.drop_duplicates(["day", "hour"])
     date = "%d %b" if "folded" in cells else "%Y-%m-%d"
     when = f"%{{x|{date}}} %{{y:02d}}:00"
@@ -118,10 +116,6 @@ def _heat_map(year: TargetYear, cells: pd.DataFrame) -> Figure:
         keys["Not in the study"] = _NOT_STUDIED
 
     marks = [_key(name, colour) for name, colour in keys.items()]
-    if len(remedied):
-        ring = {"symbol": "circle-open", "size": 7, "color": INK}
-        place = {"x": (remedied["day"] + noon).astype(str), "y": remedied["hour"]}
-        marks.append(_key("Remedied", INK) | place | {"marker": ring, "hoverinfo": "skip"})
     return chart(
         [*layers, *marks],
         x="Day",

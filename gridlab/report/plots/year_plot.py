@@ -15,7 +15,7 @@ _EXACT, _ESTIMATED, _NO_VALUE = "#1f6fb2", "#9dbfdd", "#c8372d"
 
 def year_plot(year: TargetYear) -> str:
     """Each bar runs from the least to the greatest value of a few hours: a day, in a full year."""
-    value, exact = year.scheduled, year.detail("exact")
+    value, exact = year.value, year.detail("exact")
     low, high = _value_range(value)
     size = -(-len(value) // _MOST_BARS)
     bar = np.arange(len(value)) // size
