@@ -49,7 +49,7 @@ def schedule_hours(grid: Entry, series: Sequence[Entry], lists: Contingencies) -
 
     key, fetch = key_of(source_digest(__name__), grid, series, lists), grid.store.fetch
     part = lambda k: parts()[k]  # noqa: E731
-    return [fetch("schedule_hours", f"{key}/{k}", partial(part, k)) for k in range(len(series))]
+    return [fetch("schedule_hours", key_of(key, k), partial(part, k)) for k in range(len(series))]
 
 
 @stage
