@@ -39,7 +39,7 @@ def test_it_needs_no_prefect_dask_or_torch_and_is_recorded_once(scanner, tmp_pat
 
     assert done.stdout.endswith("[]\n")
     assert (second.computed, second.tables) == ({}, first.tables)
-    assert "Dispatch and power flow: cached." in second.progress
+    assert "Solve and secure every hour: cached." in second.progress
 
     (file,) = home.glob("run-*.json")
     record = file.read_text()

@@ -79,7 +79,7 @@ def test_a_scan_is_published_if_the_server_goes_before_or_after_it_begins(
 
     assert scanned.tables == first.tables
     assert scanned.progress.count(INCOMPLETE) == 1
-    assert scanned.progress.count("Dispatch and power flow") == 1
+    assert scanned.progress.count("Solve and secure every hour") == 1
 
 
 def test_a_busy_server_is_asked_again(services, again):

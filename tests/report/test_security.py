@@ -45,7 +45,8 @@ def test_the_cost_of_securing_is_given_by_action(secure):
     assert page.row("Redispatch") == ["48", "0", "480", "-4,800", "cheap (48)"]
     assert "b" not in page.tags
     for text in everywhere(secure):
-        assert f"They cost {cost:,}, of {cost + 10 * LIGHT_MW.sum():,.0f} for all" in text
+        assert f"Securing cost {cost:,}, of {cost + 10 * LIGHT_MW.sum():,.0f} in all" in text
+        assert "acted in 48 hours, and made 0 more starts" in text
         assert "<b>dear</b> (48)" in text
         assert "What still fails" not in text
 
@@ -102,5 +103,5 @@ def test_a_cost_that_is_not_known_is_not_shown_as_zero(tmp_path):
     case = two_bus.WITH_A_SECOND_UNIT.replace("mpc.gencost", "% mpc.gencost")
     page = Page.of(scanned(tmp_path, LIGHT_MW, case.replace("1 100 1 1000 10", "1 100 0 1000 10")))
 
-    assert "Their cost is not known" in page.text
+    assert "The cost of securing is not known" in page.text
     assert "Cost" not in page.row("Action")

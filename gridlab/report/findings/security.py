@@ -76,14 +76,13 @@ def securing(found: Summary, actions: pd.DataFrame) -> Iterator[Block]:
         yield "No action was taken."
         return
     starts, priced = found["starts"], None not in (found["cost"], found["securing_cost"])
-    cost = "Their cost is not known, since the grid's data lacks costs."
+    cost = "The cost of securing is not known, since the grid's data lacks costs."
     if priced:
-        cost = (
-            f"They cost {found['securing_cost']:,.0f}, of {found['cost']:,.0f} for all operation."
-        )
+        cost = f"Securing cost {found['securing_cost']:,.0f}, of {found['cost']:,.0f} in all."
     yield (
-        f"Actions in {counted(found['hours_with_actions'], 'hour')} made {abs(starts):,} "
-        f"{'fewer' if starts < 0 else 'more'} {plural(abs(starts), 'start')} than scheduled. {cost}"
+        f"The operator acted in {counted(found['hours_with_actions'], 'hour')}, and made "
+        f"{counted(abs(starts), 'fewer start' if starts < 0 else 'more start')} than scheduled. "
+        + cost
     )
     yield Explanation(
         "Each figure is the change from the schedule, and costs are in the currency of the grid's "
@@ -122,7 +121,7 @@ def remaining(found: Summary) -> Iterator[Block]:
         yield f"Operation could cure {counted(curable, 'hour')}, by the actions in cures.parquet."
     if obstacles := found["obstacles"]:
         cells = [
-            {"Obstacle": o["obstacle"], "Hours": f"{o['hours']:,}", "As at": clock(o["time"])}
+            {"Obstacle": o["obstacle"], "Hours": f"{o['hours']:,}", "For example": clock(o["time"])}
             for o in obstacles
         ]
         shown, total = sum(o["hours"] for o in obstacles), found["hours_investment"]
