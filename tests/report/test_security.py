@@ -53,7 +53,10 @@ def test_the_cost_of_securing_is_given_by_action(secure):
 
 def test_hours_that_need_investment_come_with_their_obstacle(tmp_path):
     results = scanned(tmp_path, HEAVY_MW)
-    page, obstacle = Page.of(results), f"bus 9 is at {two_bus.vm_pu(2 * 150):.3f} p.u. after the loss of 7-9:1"
+    page, obstacle = (
+        Page.of(results),
+        f"bus 9 is at {two_bus.vm_pu(2 * 150):.3f} p.u. after the loss of 7-9:1",
+    )
 
     assert verdict(page) == [("45", "warning"), ("3", "bad")]
     assert page.row(obstacle) == ["3", "2021-03-01 07:00"]
