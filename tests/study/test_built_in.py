@@ -5,7 +5,6 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
-import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -15,7 +14,8 @@ from gridlab.errors import InputError
 from gridlab.grid.read import read_grid
 from gridlab.study import load_study
 from gridlab.study.built_in import ieee39, rts_gmlc
-from gridlab.year.operate import operate, prepare
+from gridlab.year.operate import operate
+from gridlab.year.prepare import prepare
 
 
 @pytest.fixture(scope="module")
@@ -85,7 +85,7 @@ def test_ieee39_weather_is_plausible(new_england):
     assert sun[(month == 6) & (hour == 12)][0].std() > 0.1
 
 
-def test_ieee39_can_be_operated_without_remedies(new_england):
+def test_ieee39_solves_in_every_hour_of_a_sample(new_england):
     series, settings = new_england.series[::97], new_england.settings.operation
     operation = operate(prepare(new_england.grid, series, settings), series, settings)
     assert set(operation.status) == {"solved"}
@@ -101,7 +101,6 @@ def test_rts_gmlc_has_the_published_series(shared):
 
     tables = [pd.read_csv(p).iloc[:, 4:] for p in files.glob("*/*") if p.parent.name != "Load"]
     published = pd.concat(tables, axis=1)
-    published["212_CSP_1"] = np.minimum(published["212_CSP_1"], 200)
     names = loaded.grid.units.name[series.available_units]
     assert sorted(names) == sorted(published)
     assert_allclose(series.available_mw, published[names], rtol=1e-14)
