@@ -59,7 +59,8 @@ def test_a_history_is_migrated_once_for_each_release_of_prefect(database):
         assert not History(database.parent).is_up_to_date()
 
 
-def test_each_user_of_a_shared_store_has_a_history(tmp_path):
+def test_each_user_of_a_shared_store_has_a_history(tmp_path, monkeypatch):
+    monkeypatch.delenv("PREFECT_API_AUTH_STRING", raising=False)  # a shared cluster sets it
     tmp_path.chmod(0o2770)
     first, other = prefect_home(tmp_path), os.geteuid() + 1
     first.chmod(0)  # as the other user finds it
