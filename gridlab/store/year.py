@@ -6,6 +6,7 @@ Loads are never stored by bus. They follow from the series, which stay as compac
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, fields
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,8 +34,11 @@ def grid_to_tables(grid: Grid, settings: OperationSettings) -> dict[str, pa.Tabl
 def grid_from_tables(tables: Mapping[str, pa.Table]) -> tuple[Grid, OperationSettings]:
     """Format 1 has the settings of its remedies too, which no stored hour needs."""
     stored = json.loads(tables["operation"]["json"][0].as_py())
-    known = {f.name: stored[f.name] for f in fields(OperationSettings) if f.name in stored}
-    settings = OperationSettings(**known | {"must_run": tuple(stored.get("must_run", ()))})
+    known: dict[str, Any] = {
+        f.name: stored[f.name] for f in fields(OperationSettings) if f.name in stored
+    }
+    known["must_run"] = tuple(stored.get("must_run", ()))
+    settings = OperationSettings(**known)
     return from_tables(dict(tables)), settings
 
 

@@ -11,7 +11,7 @@ from gridlab.steady.n1.listing import Monitoring
 from gridlab.steady.n1.pairs import together
 from gridlab.year.fleet import hourly_offers, policy_of
 from gridlab.year.hours import Hours
-from gridlab.year.securing.breaches import Kind, Subject
+from gridlab.year.securing.breaches import Kind
 from gridlab.year.securing.chase import Chase
 from gridlab.year.securing.orders import Orders
 from gridlab.year.securing.system import System
@@ -41,8 +41,10 @@ def readjusted(
     hours = Hours.solved_at(grid, hourly_offers(grid, series, settings, points.load_mw), points)
     rows, usual = np.flatnonzero(hours.solved), np.arange(len(outages)) == 0
 
-    def chased(subject: Subject) -> bool:  # a deviation here would be from before both outages
-        return not subject.intact and subject.kind not in (Kind.VOLTAGE_DROP, Kind.VOLTAGE_RISE)
+    def chased(
+        kind: int, intact: bool
+    ) -> bool:  # a deviation here would be from before both outages
+        return not intact and kind not in (Kind.VOLTAGE_DROP, Kind.VOLTAGE_RISE)
 
     tiled = np.tile(usual, (len(rows), 1))
     orders = Orders(chased=chased, usual=tiled, watched=usual | True, barred=True)

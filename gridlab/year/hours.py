@@ -50,11 +50,13 @@ class Hours(Table):
     @classmethod
     def solved_at(cls, grid: Grid, offers: Offers, points: OperatingPoints) -> Self:
         """With the stepped controls where the points have them."""
-        hours = cls.unsolved(grid, offers, points)
+        hours = cls.unsolved(grid, offers, points).copy()
         hours.held[:] = True
-        return replace(solve_hours(grid, hours), held=~hours.held).copy()
+        hours[np.arange(len(hours))] = solve_hours(grid, hours)
+        hours.held[:] = False
+        return hours
 
-    def __setitem__(self, rows: Integers, other: Self) -> None:
+    def __setitem__(self, rows: Integers, other: "Hours") -> None:
         """Take over other versions of some of these hours. Their offers are the same."""
         for name, column in vars(self.points).items():
             column[rows] = getattr(other.points, name)

@@ -8,6 +8,10 @@ from gridlab.grid.islands import island_of_bus
 from gridlab.grid.model import BASE_MVA, Floats, Grid, Integers
 
 
+def sum_by(groups: Integers, values: Floats, count: int) -> Floats:
+    return np.asarray(np.bincount(groups, values, count), dtype=float)
+
+
 class LinearNetwork:
     """Tables have a row per hour."""
 

@@ -54,7 +54,7 @@ def schedule_hours(grid: Entry, series: Sequence[Entry], lists: Contingencies) -
 
     key = key_of(source_digest(__name__), grid, series, lists)
     edges = pairwise(accumulate((part.rows("series") for part in series), initial=0))
-    return [grid.store.fetch(_SCHEDULE, f"{key}/{a}", partial(tables, a, b)) for a, b in edges]
+    return [grid.store.fetch(_SCHEDULE, key_of(key, a), partial(tables, a, b)) for a, b in edges]
 
 
 @stage

@@ -172,18 +172,20 @@ class Economic:
         online, time = must.copy(), self._outlook.series.time
         edges = np.array([0, *(part.stop for part in stretches(time))])
         capacity_mw = np.where(self._limited, self.upper_mw, self._outlook.offers.capacity_mw)
-        tables = self.lower_mw, self.upper_mw, capacity_mw, must, self._may
-        for k, (island, members) in enumerate(
-            zip(self._outlook.islands, self._members, strict=True)
-        ):
-            others = np.flatnonzero(island.units & ~self._units.dispatchable)
-            least_mw, most_mw = (mw.take(others, axis=1).sum(axis=1) for mw in tables[:2])
-            hourly = (
-                self._demand_mw[:, k] - least_mw,
-                most_mw - least_mw,
-                self._reserve_mw[:, k].copy(),
+        for k, members in enumerate(self._members):
+            others = np.flatnonzero(self._outlook.islands[k].units & ~self._units.dispatchable)
+            least_mw = self.lower_mw.take(others, axis=1).sum(axis=1)
+            needs = Needs(
+                edges=edges,
+                demand_mw=self._demand_mw[:, k] - least_mw,
+                free_mw=self.upper_mw.take(others, axis=1).sum(axis=1) - least_mw,
+                reserve_mw=self._reserve_mw[:, k].copy(),
+                lower_mw=self.lower_mw.take(members, axis=1),
+                upper_mw=self.upper_mw.take(members, axis=1),
+                capacity_mw=capacity_mw.take(members, axis=1),
+                must=must.take(members, axis=1),
+                may=self._may.take(members, axis=1),
             )
-            needs = Needs(edges, *hourly, *(table.take(members, axis=1) for table in tables))
             self._commitments[k].improve(needs, prices)
             online[:, members] = self._commitments[k].online
         return online

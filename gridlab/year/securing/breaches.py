@@ -20,9 +20,9 @@ from gridlab.steady.solution import Solution, Stepping, loading_percent
 from gridlab.year.hours import Hours, beyond
 from gridlab.year.islands import islands_of
 from gridlab.year.reserve import uncovered_mw
-from gridlab.year.securing.orders import INTACT_CASE
 from gridlab.year.settings import OperationSettings
 
+INTACT_CASE = -1
 AIM = 0.99  # of a rating, for an action on its overload
 CASES_A_SUBJECT = 2  # of the outages that take one element past a limit, that are followed
 LOSSES_JUDGED = 4  # of an island's largest, for its reserve
@@ -87,7 +87,7 @@ class Breaches(Table):
     @classmethod
     def of(cls, *columns: Any) -> Self:
         """From the first three columns, or more. A number stands for a whole column."""
-        whole = np.broadcast_arrays(*columns, *(-1, 1.0, 0.0, -1, 0.0)[len(columns) - 3 :])
+        whole: Any = np.broadcast_arrays(*columns, *(-1, 1.0, 0.0, -1, 0.0)[len(columns) - 3 :])
         return cls.of_columns(**dict(zip(cls.__dataclass_fields__, whole, strict=True)))
 
     def points(self) -> Floats:
@@ -126,7 +126,7 @@ class Judge:
         # Whatever takes an island's only source cuts its load off, which is no violation.
         sources = grid.units.dispatchable & grid.units.available
         self.sole = (grid.units.kind == UnitKind.EXTERNAL) & np.any(
-            [i.units & (i.of_units(sources) == 1) for i in self.islands], 0
+            [i.units & ((i.units & sources).sum() == 1) for i in self.islands], 0
         )
 
     def worst_first(self, breaches: Breaches) -> Breaches:
@@ -218,7 +218,7 @@ class Judge:
     ) -> Iterator[tuple[Integers, Integers, Solution, bool]]:
         """Only the outages that are asked for are laid out."""
         among = np.flatnonzero(cases.any(axis=0))
-        outages = [self.outages[k] for k in among]
+        outages = [self.outages[k] for k in among.tolist()]
         hour, outage = np.nonzero(cases[:, among] & applies(base, outages))
         if len(hour):
             solver, buses = OutageSolver(base, outages), len(self.grid.buses)

@@ -2,31 +2,26 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gridlab.grid.model import Flags, Integers
-
-if TYPE_CHECKING:  # the store keeps a watch list, and has no use for the solvers
-    from gridlab.steady.solution import Solution
-    from gridlab.year.securing.breaches import Breaches, Subject
-
-INTACT_CASE = -1
+from gridlab.steady.solution import Solution
+from gridlab.year.securing.breaches import INTACT_CASE, Breaches
 
 
 @dataclass(frozen=True, kw_only=True)
 class Orders:
     """Tables have a row for each hour."""
 
-    chased: Callable[["Subject"], bool] = lambda _: True
+    chased: Callable[[int, bool], bool] = lambda *_: True  # by kind, and whether it is intact
     usual: Flags  # by outage: solved first
     watched: Flags  # one row, by outage: solved once the rest is in order
     gates: dict[tuple[int, int], float] = field(default_factory=dict)  # their usual limits, in MW
     day: Integers | None = None  # this and the next two are as in `Schedule`
     barred: Flags | bool = False
     in_reserve: Flags | bool = False
-    further: Callable[["Solution", Flags], "Breaches"] | None = None  # criteria to meet
+    further: Callable[[Solution, Flags], Breaches] | None = None  # criteria to meet
     all_or_nothing: bool = False  # leave an hour as soon as anything in it is given up
 
 

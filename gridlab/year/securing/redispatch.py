@@ -79,9 +79,9 @@ class Redispatcher:
             if (passed := (excess_mw > LEAST_MW) & (limits.price > 0) & ~watched).any():
                 watched |= passed
             elif called_mw.max() > LEAST_MW:  # each start may make the last one needless
-                for one in np.flatnonzero(called_mw > min(called_mw.max() - 1e-9, 0.5 * LEAST_MW)):
-                    if called_mw[one] >= min(called_mw.max(), 0.5 * capacity_mw[one]):
-                        plant.start(hour, one, Redispatcher)
+                least_mw = np.clip(0.5 * capacity_mw, LEAST_MW, called_mw.max())
+                for one in np.flatnonzero(called_mw >= least_mw).tolist():
+                    plant.start(hour, one, Redispatcher)
             elif (under_mw := (floor_mw - p_mw) * online).max() > LEAST_MW:
                 plant.stop(hour, int(under_mw.argmax()))
             else:

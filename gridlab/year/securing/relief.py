@@ -10,8 +10,8 @@ from gridlab.steady.solution import Solution
 from gridlab.year.costs import MEDIAN_PRICE
 from gridlab.year.hours import Hours
 from gridlab.year.reserve import LOSS_ALLOWANCE
-from gridlab.year.securing.breaches import AIM, LOSSES_JUDGED, Breach, Kind, Subject
-from gridlab.year.securing.orders import INTACT_CASE, Orders
+from gridlab.year.securing.breaches import AIM, INTACT_CASE, LOSSES_JUDGED, Breach, Kind, Subject
+from gridlab.year.securing.orders import Orders
 from gridlab.year.securing.plant import Plant
 from gridlab.year.securing.redispatch import LEAST_MW, Limits, Redispatcher
 from gridlab.year.securing.system import System

@@ -13,7 +13,7 @@ import numpy as np
 from gridlab.compiled import kernel
 from gridlab.grid.model import BASE_MVA, Floats, Grid, Integers
 from gridlab.grid.outages import Outage
-from gridlab.year.linear import LinearNetwork
+from gridlab.year.linear import LinearNetwork, sum_by
 
 LEAK_PU = 1e-3  # to earth at every bus, so that one that nothing holds has an answer too
 
@@ -51,7 +51,7 @@ class VoltageSensitivity:
         )
         self._link = np.array([link.get(tuple(pair), len(link)) for pair in ends], dtype=np.int64)
         self._own_pu = branches.in_service / np.abs(network.reactance_pu)
-        self._links_pu = np.bincount(self._link, self._own_pu, len(link) + 1)
+        self._links_pu = sum_by(self._link, self._own_pu, len(link) + 1)
 
     def rises_pu(self, mvar: Floats, stiffness_pu: Floats, outages: Sequence[Outage]) -> Floats:
         """How far the voltages rise, with a row for each outage.

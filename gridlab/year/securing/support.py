@@ -135,7 +135,7 @@ class Support:
         """
         grid, points, hour = self._system.grid, self._hours.points, needs.hour
         may_run = self._supports & (points.unit_online[hour] | self._plant.idle[hour])
-        may_hold = self._system.at_regulated(1.0 * may_run) > 0
+        may_hold = self._system.at_regulated(may_run.astype(float)) > 0
         may_hold[:, grid.compensators.regulated_bus] = True
         at = np.flatnonzero(may_hold.any(axis=0))
         near = np.round(needs.nearness * may_hold, 12)[:, at]

@@ -13,9 +13,8 @@ from gridlab.steady.n1.violations import post_outage_rating_mva
 from gridlab.year.costs import MeritOrder
 from gridlab.year.fleet import supports_voltage
 from gridlab.year.linear import LinearNetwork
-from gridlab.year.securing.breaches import Judge
+from gridlab.year.securing.breaches import INTACT_CASE, Judge
 from gridlab.year.securing.gates import Gates
-from gridlab.year.securing.orders import INTACT_CASE
 from gridlab.year.securing.sensitivity import VoltageSensitivity
 from gridlab.year.settings import OperationSettings
 

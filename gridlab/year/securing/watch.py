@@ -7,9 +7,9 @@ import numpy as np
 from gridlab.grid.model import Floats, Grid, Integers
 from gridlab.steady.power_flow import solve
 from gridlab.year.hours import Hours
-from gridlab.year.securing.breaches import Kind
+from gridlab.year.securing.breaches import INTACT_CASE, Kind
 from gridlab.year.securing.chase import Chase
-from gridlab.year.securing.orders import INTACT_CASE, Orders, Watch
+from gridlab.year.securing.orders import Orders, Watch
 from gridlab.year.securing.system import System
 
 MOST_WORK = 5e8  # outages times buses times hours, for every outage to be solved in every hour
@@ -45,9 +45,8 @@ def learn_watch(system: System, sample: Hours, year_hours: int) -> Watch:
         solution = solve(grid, chase.hours.points[chase.hours.solved])
         cases = np.ones((len(solution), count), dtype=bool)
         near = system.judge.after_outages(solution, cases, NEAR_POINTS)
-        watched = chase.failed.any(axis=0) | system.judge.worst_outages(near, len(solution)).any(
-            axis=0
-        )
+        worst = system.judge.worst_outages(near, len(solution))
+        watched = np.vstack([chase.failed, worst]).sum(axis=0) > 0
 
     limits_mw = defaultdict(list)
     for limits, given_up in zip(chase.operator.relief.limits, chase.operator.given_up, strict=True):
