@@ -45,7 +45,7 @@ class Solver:
             1,
             0.0,
         )
-        highs.passModel(*shape, price, *columns, *rows, *entries, continuous)
+        highs.passModel(*shape, price, *columns, *rows, *entries, continuous)  # type: ignore[call-overload]
         highs.run()
         if (status := highs.getModelStatus()) != highspy.HighsModelStatus.kOptimal:
             raise RuntimeError(f"The dispatch always has an optimum, but HiGHS reports {status}.")
