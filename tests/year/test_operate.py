@@ -14,6 +14,7 @@ from gridlab.grid.steps import Steps
 from gridlab.steady.n1.analysis import analyse_outages
 from gridlab.steady.power_flow import solve
 from gridlab.study import load_study
+from gridlab.year.cure import find_cures
 from gridlab.year.operate import operate, operate_days, watch_list
 from gridlab.year.policy.schedule import schedule_year
 from gridlab.year.prepare import prepare
@@ -147,6 +148,38 @@ def test_the_actions_add_up_to_the_change_in_outputs_and_in_cost(kind, seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+def test_the_actions_of_a_cure_make_its_hour_secure(seed):
+    grid, series = random_year(seed, hours=8)
+    options = OperationSettings(security="none")
+    grid, lists = prepare(grid, series, options), losing()
+    watch = watch_list(grid, series, options, lists, schedule_year(grid, series, options))
+    operation = operate(grid, series, options)
+    rows = np.flatnonzero((operation.status == "solved") & ~operation.hourly.secure)
+    series, points = series[rows], operation.points[rows]
+    suspects = np.zeros((len(rows), watch.outages), dtype=bool)
+    cures, actions = find_cures(grid, series, options, lists, watch, points, suspects, None)
+
+    cured = (cures.cure == "operation").to_numpy(bool)
+    assert_array_equal(cures.obstacle.isna(), cured)
+    assert_array_equal(series.time.isin(actions.time), cured)
+    assert_array_equal(points.unit_p_mw, operation.points.unit_p_mw[rows])
+    steps = Steps.of(grid)
+    for time, action, element, mw, mvar, pu, _ in actions.itertuples(index=False):
+        hour, unit = series.time.get_loc(time), grid.units.name == element
+        points.unit_p_mw[hour, unit] += mw
+        points.unit_online[hour, unit] = action != "stop"
+        points.vm_setpoint_pu[hour] += pu * (
+            np.char.add("bus ", grid.buses.number.astype(str)) == element
+        )
+        for k in np.flatnonzero(steps.name == element):
+            own = steps.setting[steps.first[k] : steps.first[k + 1]]
+            points.step[hour, k] = np.abs(own - own[points.step[hour, k]] - mvar).argmin()
+    adjusted = replace(points, step=solve(grid, points, adjust=True).problem.step)
+    secure = [secure_by_another_pass(grid, series, options, p) for p in (points, adjusted)]
+    assert np.any(secure, axis=0)[cured].all()
+
+
+@pytest.mark.parametrize("seed", SEEDS)
 def test_minimum_times_and_ramps_hold_across_the_days_of_a_secured_year(seed):
     grid, _, _, operation = year("slow", seed)
     check_chronology(grid, operation)
@@ -195,6 +228,17 @@ def test_rts_gmlc_s_actions_add_up_and_leave_its_must_take_output(rts):
     must = np.isin(grid.units.kind[series.available_units], ["hydro", "rooftop"])
     p_mw = operation.points.unit_p_mw[:, series.available_units]
     assert_allclose(p_mw[:, must], series.available_mw[:, must], atol=1e-6)
+
+
+def test_rts_gmlc_s_stores_give_no_more_than_they_were_given(rts):
+    grid, series, _, operation = rts
+    p_mw, units = pd.DataFrame(operation.points.unit_p_mw, columns=grid.units.name), grid.units
+    battery_mw = p_mw["313_STORAGE_1"]
+    used_mwh = battery_mw.where(battery_mw > 0, 0.85 * battery_mw).cumsum()
+    assert battery_mw.abs().max() <= 50 + 1e-6
+    assert used_mwh.abs().max() <= units.storage_mwh[units.name == "313_STORAGE_1"] / 2 + 1e-6
+    sun_mw = series.available_mw[:, units.name[series.available_units] == "212_CSP_1"]
+    assert 0 < p_mw["212_CSP_1"].sum() <= sun_mw.sum() + 1e-6
 
 
 def test_rts_gmlc_s_days_are_the_same_in_any_split(rts):
