@@ -65,7 +65,7 @@ def action_table(
             rows("stop", stopped, units.name, **by_unit),
             rows("redispatch", moved & ~curtailed, units.name, **by_unit),
             rows("curtail", curtailed, units.name, **by_unit),
-            rows("losses", rest.any(axis=1, keepdims=True), np.array([""]), **summed),
+            rows("losses", rest.sum(axis=1, keepdims=True) > 0, np.array([""]), **summed),
         ]
     ).sort_values(["time", "action", "element"], ignore_index=True)
     table["action"] = np.array(ACTIONS)[table["action"]]

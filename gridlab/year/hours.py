@@ -50,11 +50,13 @@ class Hours(Table):
     @classmethod
     def solved_at(cls, grid: Grid, offers: Offers, points: OperatingPoints) -> Self:
         """With the stepped controls where the points have them."""
-        hours = cls.unsolved(grid, offers, points)
+        hours = cls.unsolved(grid, offers, points).copy()
         hours.held[:] = True
-        return replace(solve_hours(grid, hours), held=~hours.held).copy()
+        hours[np.arange(len(hours))] = solve_hours(grid, hours)
+        hours.held[:] = False
+        return hours
 
-    def __setitem__(self, rows: Integers, other: Self) -> None:
+    def __setitem__(self, rows: Integers, other: "Hours") -> None:
         """Take over other versions of some of these hours. Their offers are the same."""
         for name, column in vars(self.points).items():
             column[rows] = getattr(other.points, name)
@@ -123,7 +125,9 @@ def adjusted_steps(
     solution = solve(grid, replace(points, step=step), adjust=True)
     step, stepping = solution.problem.step.copy(), solution.stepping.copy()
     if shunts.acts.any() and len(rows := np.flatnonzero(~solution.solved & ~smooth)):
-        again = solve(grid, replace(points[rows], step=smooth_steps(grid, points[rows])), adjust=True)
+        again = solve(
+            grid, replace(points[rows], step=smooth_steps(grid, points[rows])), adjust=True
+        )
         step[rows[again.solved]] = again.problem.step[again.solved]
         stepping[rows[again.solved]] = again.stepping[again.solved]
     return step, stepping

@@ -25,9 +25,9 @@ from gridlab.year.islands import islands_of
 from gridlab.year.linear import other_demand_mw
 from gridlab.year.policy.outlook import Schedule
 from gridlab.year.policy.schedule import schedule_year
-from gridlab.year.securing.breaches import Breaches, Kind, Subject
+from gridlab.year.securing.breaches import INTACT_CASE, Breaches, Kind
 from gridlab.year.securing.chase import Chase
-from gridlab.year.securing.orders import INTACT_CASE, Watch
+from gridlab.year.securing.orders import Watch
 from gridlab.year.securing.system import System
 from gridlab.year.securing.watch import learn_watch, sample_rows
 from gridlab.year.series import Series, bus_loads
@@ -88,10 +88,10 @@ def operate_days(
     given = policy_of(grid.units, series, settings) == "given"
     security = "none" if given else settings.security
 
-    def chased(subject: Subject) -> bool:
-        if subject.kind == Kind.CAPACITY:
+    def chased(kind: int, intact: bool) -> bool:
+        if kind == Kind.CAPACITY:
             return not given
-        return security == "n-1" or (security == "intact" and subject.intact)
+        return security == "n-1" or (security == "intact" and intact)
 
     rows = np.flatnonzero(reason == "")
     orders = replace(

@@ -92,7 +92,8 @@ def _voltage_schedule_pu(grid: Grid, vm_pu: Floats, settings: OperationSettings)
 
 def _balance_notes(outlook: Outlook) -> list[str]:
     """InputError if an island can never balance."""
-    units, series, offers, notes = outlook.grid.units, outlook.series, outlook.offers, []
+    units, series, offers = outlook.grid.units, outlook.series, outlook.offers
+    notes: list[str] = []
     stores = energy_limited(units, series, outlook.settings)
     upper_mw = np.where(
         stores, units.p_max_mw, offers.upper_mw * (offers.online | offers.startable)

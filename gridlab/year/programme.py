@@ -1,5 +1,7 @@
 """Linear programmes, solved by HiGHS."""
 
+from typing import Any
+
 import highspy
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,14 +30,22 @@ class Solver:
     ) -> Floats:
         """The callers give every row a way out at a price, so there is always an optimum."""
         height, width = matrix.shape
+        entries: tuple[Any, ...]
         if isinstance(matrix, np.ndarray):
             column, row = matrix.T.nonzero()
             entries = np.searchsorted(column, np.arange(width + 1)), row, matrix[row, column]
         else:
             entries = matrix.indptr, matrix.indices, matrix.data
         highs, continuous = self._highs, np.zeros(width, dtype=np.int32)
-        shape = width, height, len(entries[2]), int(highspy.MatrixFormat.kColwise), 1, 0.0
-        highs.passModel(*shape, price, *columns, *rows, *entries, continuous)  # type: ignore[call-overload]
+        shape: tuple[Any, ...] = (
+            width,
+            height,
+            len(entries[2]),
+            int(highspy.MatrixFormat.kColwise),
+            1,
+            0.0,
+        )
+        highs.passModel(*shape, price, *columns, *rows, *entries, continuous)
         highs.run()
         if (status := highs.getModelStatus()) != highspy.HighsModelStatus.kOptimal:
             raise RuntimeError(f"The dispatch always has an optimum, but HiGHS reports {status}.")

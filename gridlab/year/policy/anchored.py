@@ -1,4 +1,4 @@
-"""The case policy: the file's commitment and dispatch are the anchor, and each area follows its load."""
+"""The case policy: the file's dispatch is the anchor, and each area follows its own load."""
 
 from dataclasses import replace
 
@@ -20,7 +20,9 @@ def anchored(outlook: Outlook) -> tuple[Flags, Floats]:
     units, bus_area = grid.units, _areas(outlook)
     area = bus_area[units.bus]
     lowest = outlook.load_mw.sum(axis=1).min(initial=np.inf) / max(grid.buses.load_mw.sum(), 1e-9)
-    needed = needed_for_voltage(grid, area, offers.startable.any(axis=0), lowest) & offers.startable
+    needed = (
+        needed_for_voltage(grid, area, offers.startable.sum(axis=0) > 0, lowest) & offers.startable
+    )
     offers = replace(offers, online=offers.online | needed, startable=offers.startable & ~needed)
     anchor_mw = np.clip(units.p_mw * units.online, offers.lower_mw, offers.upper_mw)
     fixed_mw = np.where(units.dispatchable, 0.0, offers.upper_mw * offers.online)
@@ -30,8 +32,8 @@ def anchored(outlook: Outlook) -> tuple[Flags, Floats]:
     least_mw, most_mw = floor_mw * offers.online, offers.upper_mw * units.dispatchable
     for island in outlook.islands:
         own = np.unique(bus_area[island.buses])
-        limits = (_by_area(mw, area, wanted_mw.shape[1])[:, own] for mw in (least_mw, most_mw))
-        wanted_mw[:, own] = _shared(wanted_mw[:, own], *limits, wanted_mw[:, own].sum(axis=1))
+        low, high = (_by_area(mw, area, wanted_mw.shape[1])[:, own] for mw in (least_mw, most_mw))
+        wanted_mw[:, own] = _shared(wanted_mw[:, own], low, high, wanted_mw[:, own].sum(axis=1))
 
     online, order = offers.online.copy(), order_of_leaving(grid)
     areas = [order[units.dispatchable[order] & (area[order] == k)] for k in np.unique(bus_area)]
@@ -44,8 +46,10 @@ def anchored(outlook: Outlook) -> tuple[Flags, Floats]:
 
     p_mw = fixed_mw
     for own, area_mw in zip(areas, wanted_mw.T, strict=True):
-        tables = (mw[:, own] * online[:, own] for mw in (anchor_mw, floor_mw, offers.upper_mw))
-        p_mw[:, own] = _shared(*tables, area_mw)
+        start, low, high = (
+            mw[:, own] * online[:, own] for mw in (anchor_mw, floor_mw, offers.upper_mw)
+        )
+        p_mw[:, own] = _shared(start, low, high, area_mw)
     return online, p_mw
 
 
@@ -61,7 +65,7 @@ def _by_area(values: Floats, area: Integers, count: int) -> Floats:
 
 
 def _generation_mw(outlook: Outlook, bus_area: Integers) -> Floats:
-    """By hour and area: its demand, and its export and losses in proportion to the island's load."""
+    """By hour and area: its demand, and its export and losses scaled by the island's load."""
     grid, count = outlook.grid, bus_area.max() + 1
     other_mw = _by_area(other_demand_mw(grid), bus_area, count)
     made_mw = _by_area(grid.units.p_mw * grid.units.online, bus_area[grid.units.bus], count)
@@ -92,7 +96,7 @@ def _committed(
 
     crowded = left_mw(least_mw) + least_mw > wanted + TOLERANCE_MW
     leaves = may_leave & ((left_mw(made_mw) >= kept_mw + TOLERANCE_MW) | crowded)
-    leaves &= (left_mw(most_mw) >= wanted + spare_mw[:, None]) & (left_mw(1.0 * online) > 0)
+    leaves &= (left_mw(most_mw) >= wanted + spare_mw[:, None]) & (left_mw(online.astype(float)) > 0)
 
     idle_mw = offers.upper_mw * (offers.startable & ~online)
     joined_mw = np.cumsum(idle_mw[:, ::-1], axis=1)[:, ::-1] - idle_mw

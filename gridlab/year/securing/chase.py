@@ -9,9 +9,10 @@ from gridlab.grid.model import Flags, Floats, Integers
 from gridlab.steady.power_flow import solve
 from gridlab.steady.solution import Solution
 from gridlab.year.hours import Hours, settle
-from gridlab.year.securing.breaches import Breaches, Kind, Subject
+from gridlab.year.linear import sum_by
+from gridlab.year.securing.breaches import INTACT_CASE, Breaches, Kind
 from gridlab.year.securing.ladders import Operator
-from gridlab.year.securing.orders import INTACT_CASE, Orders
+from gridlab.year.securing.orders import Orders
 from gridlab.year.securing.system import System
 
 MOST_ROUNDS = 24
@@ -65,7 +66,9 @@ class Chase:
                 operator.act(rest)
             kept = self.breaches[~stale[self.breaches.hour]]
             self.breaches = Breaches.concatenate([kept, found, rest])
-            self.failed |= self._system.judge.worst_outages(Breaches.concatenate([found, rest]), len(day))
+            self.failed |= self._system.judge.worst_outages(
+                Breaches.concatenate([found, rest]), len(day)
+            )
             cases[self._changing() & self.hours.solved] = False
             cases |= self.failed
             stale, unchecked[rows] = spoilt, False
@@ -125,12 +128,8 @@ class Chase:
 
     def _harm(self, breaches: Breaches) -> Floats:
         """By hour, of those that are to be chased."""
-        chased = [
-            [self._orders.chased(Subject(i, kind, 0)) for kind in Kind] for i in (False, True)
-        ]
-        weight = (chased * np.array([[1.0], [INTACT_WEIGHT]]))[
-            1 * (breaches.case == INTACT_CASE), breaches.kind
-        ]
-        return np.bincount(
-            breaches.hour, weight * np.minimum(breaches.points(), MOST_POINTS), len(self.hours)
-        )
+        after, intact = ([self._orders.chased(kind, i) for kind in Kind] for i in (False, True))
+        weights = np.array([after, np.multiply(intact, INTACT_WEIGHT)])
+        weight = weights[1 * (breaches.case == INTACT_CASE), breaches.kind]
+        points = np.minimum(breaches.points(), MOST_POINTS)
+        return sum_by(breaches.hour, weight * points, len(self.hours))

@@ -8,7 +8,7 @@ import numpy as np
 from gridlab.grid.islands import island_of_bus
 from gridlab.grid.model import Flags, Floats, Grid, Integers, Regulated
 from gridlab.grid.outages import INTACT, Outage
-from gridlab.year.linear import LinearNetwork
+from gridlab.year.linear import LinearNetwork, sum_by
 
 # A branch that would take this share of a phase shifter's flow may get all of a change that the
 # shifter holds off. Its factors are doubled, so that its limit is approached and not overshot.
@@ -27,7 +27,7 @@ class Gates:
         self._shifted[:, shifters] = 0.0
         self.pairs: list[tuple[int, int]] = []  # the case and the branch
         terms, units = 1 + max(len(outage.branches) for outage in self._outages), len(grid.units)
-        self._tables = [
+        self._tables: list[np.ndarray] = [
             np.zeros((64, width), dtype=dtype)
             for width, dtype in ((terms, int), (terms, float), *[(units, float)] * 3)
         ]
@@ -73,9 +73,7 @@ class Gates:
         terms = slice(1 + len(outage.branches))
         branches[terms] = branch, *outage.branches
         weights[terms] = 1.0, *self._outage_factors(case)[:, branch]
-        factors[:] = self._network.unit_factors(
-            np.bincount(branches, weights, len(self._grid.branches))
-        )
+        factors[:] = self._network.unit_factors(sum_by(branches, weights, len(self._grid.branches)))
         if np.abs(self._shifted[:, branch]).max(initial=0.0) > BESIDE_SHIFTER:
             factors *= 2
         lost[list(outage.units)], sharing[:] = 1.0, self._sharing(list(outage.units))

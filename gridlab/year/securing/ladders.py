@@ -10,9 +10,16 @@ from functools import cache
 import numpy as np
 
 from gridlab.year.hours import Hours
-from gridlab.year.securing.breaches import CASES_A_SUBJECT, Breach, Breaches, Kind, Subject
+from gridlab.year.securing.breaches import (
+    CASES_A_SUBJECT,
+    INTACT_CASE,
+    Breach,
+    Breaches,
+    Kind,
+    Subject,
+)
 from gridlab.year.securing.needs import needs_of
-from gridlab.year.securing.orders import INTACT_CASE, Orders
+from gridlab.year.securing.orders import Orders
 from gridlab.year.securing.plant import Plant
 from gridlab.year.securing.relief import Relief
 from gridlab.year.securing.support import Plans, Support
@@ -58,7 +65,8 @@ class Operator:
     def is_chased(self, hour: int, subject: Subject) -> bool:
         if self.abandoned[hour] or subject in self.given_up[hour]:
             return False
-        return self._orders.chased(subject) and (subject.intact or not self._intact_only[hour])
+        in_scope = subject.intact or not self._intact_only[hour]
+        return in_scope and self._orders.chased(subject.kind, subject.intact)
 
     def act(self, found: Breaches) -> None:
         """An hour's needs for Mvar are met in turn, so that each counts on what was done before."""
@@ -109,7 +117,9 @@ class Operator:
         place = found.place_in_subject()
         found, place = found[place < CASES_A_SUBJECT], place[place < CASES_A_SUBJECT]
         buses = defaultdict[tuple[int, bool], list[int]](list)
-        for breach, size, later in zip(found.rows(), found.points().tolist(), place.tolist(), strict=True):
+        for breach, size, later in zip(
+            found.rows(), found.points().tolist(), place.tolist(), strict=True
+        ):
             hour, subject = breach.hour, breach.subject
             if not self.is_chased(hour, subject):
                 continue

@@ -12,8 +12,7 @@ from gridlab.grid.model import BASE_MVA, Flags, Floats, Integers, Table
 from gridlab.grid.points import OperatingPoints
 from gridlab.steady.power_flow import OutageSolver, solve
 from gridlab.steady.solution import Control, Solution
-from gridlab.year.securing.breaches import AIM, Breaches, Kind
-from gridlab.year.securing.orders import INTACT_CASE
+from gridlab.year.securing.breaches import AIM, INTACT_CASE, Breaches, Kind
 from gridlab.year.securing.system import System
 
 AIM_PU = 0.004  # inside a voltage limit
@@ -113,7 +112,11 @@ def needs_of(
 
 def _states(system: System, base: Solution, row: Integers, case: Integers) -> list[np.ndarray]:
     """The voltages, controls and their Mvar in each of these rows, under its case."""
-    states = [base.vm_pu[row], base.control[row], BASE_MVA * base.q_control_pu[row]]
+    states: list[np.ndarray] = [
+        base.vm_pu[row],
+        base.control[row],
+        BASE_MVA * base.q_control_pu[row],
+    ]
     if len(at := np.flatnonzero((case != INTACT_CASE) & base.solved[row])):
         among, outage = np.unique(case[at], return_inverse=True)
         solver = OutageSolver(base, [system.outages[k] for k in among], share_factors=False)
@@ -125,7 +128,7 @@ def _states(system: System, base: Solution, row: Integers, case: Integers) -> li
 
 
 def _for_fewer_mvar(system: System, overloads: Breaches) -> tuple[Floats, Floats]:
-    """Weights of voltages, and their sum's rise: Mvar go by the fall along a branch, and charging."""
+    """Weights of voltages, and their sum's rise. Mvar go by the drop and the charging."""
     each, branch, mvar = np.arange(len(overloads)), overloads.element, overloads.mvar
     branches, reactance = system.grid.branches[branch], system.network.reactance_pu[branch]
     rating_mva = system.rating_mva(overloads.case, branch)
