@@ -60,6 +60,7 @@ _SINGLE = _Lanes("SinglePack", types.float32, ir.FloatType())
 _MASK = _Lanes("Mask", types.boolean, ir.IntType(1))
 _ROWS = _Lanes("Rows", types.int64, ir.IntType(64))
 _PACKS = (_PACK, _SINGLE)
+_EACH_LANE = [ir.IntType(32)(lane) for lane in range(LANES)]
 
 
 @register_model(_Lanes)
@@ -199,15 +200,44 @@ def gather(typing: Any, table: Any, rows: Any, column: Any) -> Any:
             cell = context.data_model_manager[table.dtype].from_data(builder, cell)
             return context.cast(builder, cell, table.dtype, types.float64)
 
-        if rows != _ROWS:
-            row = context.cast(builder, values[1], rows, types.intp)
+        def spread(row: Any) -> Any:
             return _convert(context, builder, number(row), types.float64, _PACK)
-        for lane in map(ir.IntType(32), range(LANES)):
-            row = builder.extract_element(values[1], lane)
-            result = builder.insert_element(result, number(row), lane)
-        return result
+
+        if rows != _ROWS:
+            return spread(context.cast(builder, values[1], rows, types.intp))
+        each = [builder.extract_element(values[1], lane) for lane in _EACH_LANE]
+        firsts = _convert(context, builder, each[0], types.int64, _ROWS)
+        others = builder.bitcast(builder.icmp_signed("!=", values[1], firsts), ir.IntType(LANES))
+        found = cgutils.alloca_once(builder, _PACK.vector)
+        with builder.if_else(cgutils.is_null(builder, others)) as (one_row, several):
+            with one_row:
+                builder.store(spread(each[0]), found)
+            with several:
+                for lane, row in zip(_EACH_LANE, each, strict=True):
+                    result = builder.insert_element(result, number(row), lane)
+                builder.store(result, found)
+        return builder.load(found)
 
     return _PACK(table, rows, column), lower
+
+
+@intrinsic
+def scatter(typing: Any, table: Any, rows: Any, column: Any, value: Any) -> Any:
+    """`scatter(table, rows, column, value)`: the converse of `gather`. A negative row is none."""
+    if not (isinstance(table, types.Array) and table.ndim == 2 and table.layout == "C"):
+        return None
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        array = context.make_array(table)(context, builder, values[0])
+        top = builder.gep(array.data, [context.cast(builder, values[2], column, types.intp)])
+        width = builder.extract_value(array.shape, 1)
+        for lane in _EACH_LANE:
+            row, number = (builder.extract_element(values[k], lane) for k in (1, 3))
+            with builder.if_then(builder.icmp_signed(">=", row, row.type(0)), likely=True):
+                number = context.cast(builder, number, types.float64, table.dtype)
+                builder.store(number, builder.gep(top, [builder.mul(row, width)]))
+
+    return types.none(table, _ROWS, column, _PACK), lower
 
 
 @intrinsic

@@ -61,6 +61,7 @@ def lay_out(
     layout = Layout(
         position=position,
         order=order.astype(np.uint32),
+        island=np.searchsorted(anchors, np.arange(len(buses))).astype(np.uint32),
         admittance=admittance,
         link_injection=grid.link_injection_mva()[order] / BASE_MVA,
         fixed_load=load_parts(grid)[0].whole[order] / BASE_MVA,

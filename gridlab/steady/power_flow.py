@@ -88,6 +88,22 @@ class OutageSolver:
             starts = "none" if self._memory.intact else "near"
         return _with_steps(problem, self._start, rows, self._memory, starts, True, starts == "all")
 
+    def in_batches(
+        self, rows: Integers, outage_of_case: Integers, size: int
+    ) -> Iterator[tuple[Integers, Solution]]:
+        """The quickest way through many cases, an hour's together: their positions and solutions.
+
+        A hard case comes unsolved at first, and again at the end.
+        """
+        hard = [rows[:0]]
+        for at in np.split(np.arange(len(rows)), range(size, len(rows), size)):
+            yield at, (after := self.solve(rows[at], outage_of_case[at], quick=True))
+            hard.append(at[~after.solved & self.has_quick_way])
+        cases = np.concatenate(hard)
+        for first in range(0, len(cases), size):
+            at = cases[first : first + size]
+            yield at, self.solve(rows[at], outage_of_case[at])
+
 
 class NearSolver:
     """Outages on shared factors alone, so that a case that is left unsolved may have a solution.
@@ -196,7 +212,7 @@ def _solve(
         q_member=np.empty((len(problem), len(problem.regulators.members))),
         slack=np.empty((len(problem), len(inputs.pattern.island_start) - 1)),
         pickup=np.empty((len(problem), 2 * len(inputs.pattern.island_start) - 2)),
-        absorbed=np.empty(len(problem)),
+        absorbed=np.empty((len(problem), 1)),
     )
     status = np.full(len(problem), newton.DIVERGED, dtype=np.int8)
     number, start_row = first_precision(inputs.layout), plain(start_row, np.int64)
@@ -232,7 +248,7 @@ def _solve(
         q_member_pu=out.q_member,
         slack_pu=out.slack,
         pickup_pu=out.pickup,
-        absorbed_pu=out.absorbed,
+        absorbed_pu=out.absorbed[:, 0],
         stepping=np.full(problem.step.shape, Stepping.LOCKED, dtype=np.int8),
     )
 

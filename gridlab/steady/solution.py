@@ -221,7 +221,7 @@ class Solution:
             q_member=plain(self.q_member_pu, np.float64),
             slack=plain(self.slack_pu, np.float64),
             pickup=plain(self.pickup_pu, np.float64),
-            absorbed=plain(self.absorbed_pu, np.float64),
+            absorbed=plain(self.absorbed_pu[:, None], np.float64),
         )
 
     def _reference_generation_mw(self) -> Iterator[tuple[int, Floats]]:

@@ -15,10 +15,11 @@ from gridlab.lanes import (
     load,
     pack,
     prefetch,
+    scatter,
     store,
     where,
 )
-from gridlab.pairs import Pair, either, load_pair, magnitude, store_pair
+from gridlab.pairs import Pair, either, load_pair, magnitude, store_pair, times
 from gridlab.quantities import BASE_MVA, Floats, Integers
 from gridlab.steady.kernels.data import (
     AT_LOWER,
@@ -38,7 +39,6 @@ from gridlab.steady.kernels.data import (
 from gridlab.steady.kernels.pickup import load_room
 
 PER_UNIT = 1 / BASE_MVA
-CACHED_BUSES = 96  # whose state fits the fastest cache
 
 
 @inlined
@@ -310,63 +310,64 @@ def _set_slack(lanes: Mask, state: State, island: int, slack: Pack) -> None:
 
 @inlined
 def store_solutions(inputs: Inputs, work: Workspace, cases: Integers, out: Solved) -> None:
-    """Write out each lane that has a case in `cases`, a few buses of all of them at a time."""
-    state, linear, island_start = work.state, work.linear, inputs.pattern.island_start
-    for lane, case in enumerate(cases):
-        if case != IDLE:
-            out.absorbed[case] = 0.0
-            for island in range(len(state.slack)):
-                out.slack[case, island] = state.slack[island, lane]
-                for part in range(2):
-                    out.pickup[case, 2 * island + part] = linear.pickup[island, part, lane]
-            for m in range(len(linear.member_q)):
-                out.q_member[case, m] = linear.member_q[m, lane]
+    """Write out each lane that has a case in `cases`."""
+    layout, (schedule, state, linear) = inputs.layout, work
+    rows, absorbed, some = load(cases, 0), load(linear.absorbed, 0), False
+    for case in cases:
+        some |= case != IDLE
+    if not some:
+        return
     for island in range(len(state.slack)):
-        for first in range(island_start[island], island_start[island + 1], CACHED_BUSES):
-            stop = min(first + CACHED_BUSES, island_start[island + 1])
-            for lane, case in enumerate(cases):
-                if case != IDLE:
-                    _store_buses(inputs.layout, work, lane, island, first, stop, out, case)
+        slack, sent = _slack(layout, work, island)
+        absorbed = absorbed + sent
+        scatter(out.slack, rows, island, slack)
+        for k in range(2 * island, 2 * island + 2):
+            scatter(out.pickup, rows, k, load(linear.pickup, k))
+        store_pair(linear.turn, island, _to_reference_angle(layout, work, island))
+    for m in range(len(linear.member_q)):
+        scatter(out.q_member, rows, m, load(linear.member_q, m))
+    for bus in range(len(layout.position)):
+        i = layout.position[bus]
+        voltage = times(load_pair(state.voltage, i), load_pair(linear.turn, layout.island[i]))
+        control, q = pack(NONE), pack(0.0)
+        if schedule.row[i] == i:
+            dead = load(schedule.dead, i) > 0
+            voltage = either(dead, Pair(pack(np.nan), pack(np.nan)), voltage)
+            control = where(dead, NONE, load(state.control, i))
+            q = where(dead, 0.0, load(state.q_control, i))
+        scatter(out.voltage, rows, 2 * bus, voltage.x)
+        scatter(out.voltage, rows, 2 * bus + 1, voltage.y)
+        scatter(out.control, rows, bus, control)
+        scatter(out.q_control, rows, bus, q)
+    scatter(out.absorbed, rows, 0, absorbed)
     for lane in range(LANES):
         cases[lane] = IDLE
 
 
 @inlined
-def _store_buses(
-    layout: Layout,
-    work: Workspace,
-    lane: int,
-    island: int,
-    first: int,
-    stop: int,
-    out: Solved,
-    case: int,
-) -> None:
-    """The island is turned so that its reference bus has the angle that the grid gives it."""
+def _slack(layout: Layout, work: Workspace, island: int) -> tuple[Pack, Pack]:
+    """An island's slack, and what the reference buses that take it send into the network."""
     schedule, state, linear = work
-    reference, turn = layout.island_reference[island], 1 + 0j
-    if not schedule.dead[reference, lane]:
-        found = complex(state.voltage[reference, 0, lane], -state.voltage[reference, 1, lane])
-        turn = layout.reference_angle[island] * found * (1 / state.vm[reference, lane])
-    voltages, controls, q_controls = out.voltage[case], out.control[case], out.q_control[case]
-    absorbed = 0.0
-    for i in range(np.uint64(first), np.uint64(stop)):
-        voltage = turn * complex(state.voltage[i, 0, lane], state.voltage[i, 1, lane])
-        p, row, bus = linear.power[i, 0, lane], schedule.row[i], np.uint64(layout.order[i])
-        control, q = state.control[row, lane], state.q_control[row, lane]
-        if schedule.pinned[row, lane]:
-            if schedule.dead[i, lane]:
-                voltage, control, q, p = complex(np.nan, np.nan), NONE, 0.0, 0.0
-            else:
-                scheduled = schedule.injection[i, 0, lane] + extra_p(layout, work, i, lane)
-                out.slack[case, island] += p - scheduled
-        voltages[bus + bus], voltages[bus + bus + np.uint64(1)] = voltage.real, voltage.imag
-        controls[bus], q_controls[bus] = control, q
-        absorbed += p
-    out.absorbed[case] += absorbed
+    slack, sent = load(state.slack, island), pack(0.0)
+    for i in layout.references:
+        if layout.island[i] == island:
+            takes = load(schedule.pinned, i) > load(schedule.dead, i)
+            power, scheduled = load(linear.power, 2 * i), load(schedule.injection, 2 * i)
+            slack = where(takes, slack + power - scheduled - extra_p(layout, work, i), slack)
+            sent = where(takes, sent + power, sent)
+    return slack, sent
 
 
 @inlined
-def extra_p(layout: Layout, work: Workspace, i: int, lane: int) -> float:
+def _to_reference_angle(layout: Layout, work: Workspace, island: int) -> Pair:
+    """What turns an island so that its reference bus has the angle that the grid gives it."""
+    i, angle = layout.island_reference[island], layout.reference_angle[island]
+    voltage, vm = load_pair(work.state.voltage, i), load(work.state.vm, i)
+    turn = times(Pair(pack(angle.real), pack(angle.imag)), Pair(voltage.x / vm, -voltage.y / vm))
+    return either(load(work.schedule.dead, i) > 0, Pair(pack(1.0), pack(0.0)), turn)
+
+
+@inlined
+def extra_p(layout: Layout, work: Workspace, i: int) -> Pack:
     """How much less bus i's load draws than at 1 p.u."""
-    return work.linear.extra[i, 0, lane] if layout.controls.varies[i] else 0.0
+    return load(work.linear.extra, 2 * i) if layout.controls.varies[i] else pack(0.0)

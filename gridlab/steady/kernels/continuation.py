@@ -19,7 +19,7 @@ import numpy as np
 
 from gridlab.compiled import inlined, kernel
 from gridlab.lanes import LANES, LaneArray, load, store, where
-from gridlab.steady.kernels.cases import assign, extra_p, load_schedules, load_solutions
+from gridlab.steady.kernels.cases import assign, load_schedules, load_solutions
 from gridlab.steady.kernels.controls import follow_voltages
 from gridlab.steady.kernels.data import (
     HOLDING,
@@ -38,9 +38,10 @@ from gridlab.steady.kernels.walk import (
     Ends,
     Growth,
     Walk,
-    copy_point,
+    copy_points,
     load_growth,
     look_ahead,
+    measure_from_foothold,
     switch_bus,
 )
 
@@ -76,17 +77,19 @@ def trace_curves(
         if not busy and taken == len(out.margin):
             return
 
-        evaluate(pattern, layout, work, True)
+        evaluate(pattern, layout, work, True, True)
         factorise(pattern, layout, work, shared, True)
         for vector in (linear.step, linear.tangent):
             solve_upper(pattern, work.linear.blocks, work.linear.border, shared, vector)
+        measure_from_foothold(state, walk)
         for lane in range(LANES):
             if walk.case[lane] != IDLE:
                 _judge(pattern, layout, growth, work, walk, lane, out)
-            if walk.case[lane] != IDLE and walk.action[lane] == KEEP:
-                copy_point(state, linear.tangent, walk.foothold, walk.foothold_tangent, lane)
-            elif walk.case[lane] != IDLE and walk.action[lane] == RETREAT:
-                copy_point(walk.foothold, walk.foothold_tangent, state, linear.tangent, lane)
+            if walk.case[lane] == IDLE:
+                walk.action[lane] = CORRECT
+        action = load(walk.action, 0)
+        copy_points(action == KEEP, state, linear.tangent, walk.foothold, walk.foothold_tangent)
+        copy_points(action == RETREAT, walk.foothold, walk.foothold_tangent, state, linear.tangent)
         follow_voltages(layout.controls, work)  # for the lanes that have retreated
         look_ahead(layout, work, walk)
         for lane in range(LANES):
@@ -116,10 +119,11 @@ def _refill(
         return taken
     load_schedules(inputs, load(work.schedule.point, 0), work.schedule)
     load_solutions(layout, solved, load(walk.row, 0), load(walk.fresh, 0) > 0, work)
+    moves = load_growth(inputs, growth, work, walk)
+    store(walk.fresh, 0, where(moves, load(walk.fresh, 0), 0.0))
     for lane in range(LANES):
-        case = walk.row[lane]
-        if walk.fresh[lane] and load_growth(inputs, growth, case, work, walk, lane):
-            walk.case[lane], walk.phase[lane] = case, START
+        if walk.fresh[lane]:
+            walk.case[lane], walk.phase[lane] = walk.row[lane], START
             walk.steps[lane] = walk.points[lane] = walk.must_leap[lane] = 0
             walk.stride[lane], walk.ceiling[lane] = growth.most_distance, np.inf
     return taken
@@ -175,12 +179,9 @@ def _is_hopeless(work: Workspace, walk: Walk, lane: int) -> bool:
 
 
 @inlined
-def _has_strayed(growth: Growth, work: Workspace, walk: Walk, lane: int) -> bool:
+def _has_strayed(growth: Growth, walk: Walk, lane: int) -> bool:
     """A point far from the foothold may be on another curve."""
-    for i in range(len(work.state.vm)):
-        if abs(work.state.vm[i, lane] - walk.foothold.vm[i, lane]) > 2 * growth.most_distance:
-            return True
-    return False
+    return walk.apart[lane] > 2 * growth.most_distance
 
 
 @inlined
@@ -188,7 +189,7 @@ def _judge_leap(growth: Growth, work: Workspace, walk: Walk, lane: int) -> None:
     sound = work.linear.negative_pivots[lane] == walk.pivots[lane]
     tolerance = LEAP_TOLERANCE**2 * walk.tolerance[lane]
     converged = work.linear.mismatch[lane] < tolerance and walk.excess[lane] <= DEADBAND_PU
-    if sound and converged and not _has_strayed(growth, work, walk, lane):
+    if sound and converged and not _has_strayed(growth, walk, lane):
         return
     if sound and not converged and not _is_hopeless(work, walk, lane):
         walk.action[lane] = CORRECT
@@ -209,7 +210,7 @@ def _judge_step(layout: Layout, growth: Growth, work: Workspace, walk: Walk, lan
         return GOING
     missed_an_event = walk.excess[lane] > DEADBAND_PU and travelled > LEAST_DISTANCE
     turned = _has_turned(work, walk, lane)
-    strayed = _has_strayed(growth, work, walk, lane)
+    strayed = _has_strayed(growth, walk, lane)
     if not converged or missed_an_event or turned != (heading < 0) or strayed:
         walk.action[lane], walk.stride[lane] = RETREAT, 0.4 * walk.goal[lane]
         return GOING
@@ -316,7 +317,9 @@ def _note_point(
         absorbed, island = 0.0, growth.headroom_island[case]
         for i in range(pattern.island_start[island], pattern.island_start[island + 1]):
             if not work.schedule.dead[i, lane]:
-                absorbed += work.linear.power[i, 0, lane] - extra_p(layout, work, i, lane)
+                absorbed += work.linear.power[i, 0, lane]
+                if layout.controls.varies[i]:
+                    absorbed -= work.linear.extra[i, 0, lane]
         if walk.phase[lane] == START:
             walk.absorbed[lane] = absorbed
         picked_up = loading * walk.load_growth[lane] + absorbed - walk.absorbed[lane]

@@ -68,6 +68,7 @@ class Layout(NamedTuple):
 
     position: Indices  # of each of the grid's buses in the solver
     order: Indices  # and the converse
+    island: Indices
     admittance: Complexes  # by entry, without the susceptance of the shunts that are not stepped
     link_injection: Complexes
     fixed_load: Complexes  # the part that does not scale
@@ -151,7 +152,7 @@ class Solved(NamedTuple):
     q_member: Floats
     slack: Floats  # by island
     pickup: Floats  # by island: the two parts of `Linear.pickup`
-    absorbed: Floats  # by branches and shunts
+    absorbed: Floats  # by branches and shunts: one column
 
 
 class Schedule(NamedTuple):
@@ -206,6 +207,8 @@ class Linear(NamedTuple):
     """
 
     power: LaneArray  # into the network
+    absorbed: LaneArray  # the sum of its P, but for the buses that are pinned
+    turn: LaneArray  # by island: room for the phasor that its results are turned by
     extra: LaneArray  # what the controls add to the injection at this state
     extra_by_voltage: LaneArray  # its derivative by ln V
     extra_by_loading: LaneArray
@@ -280,7 +283,9 @@ def new_workspace(pattern: Pattern, layout: Layout, precision: type = np.float64
         outage=np.full(LANES, -1, dtype=np.int64),
     )
     linear = Linear(
-        power=lane_array(buses, 2),
+        power=lane_array(buses + 1, 2),
+        absorbed=lane_array(),
+        turn=lane_array(len(pattern.island_start) - 1, 2),
         extra=lane_array(varying, 2),
         extra_by_voltage=lane_array(varying, 2),
         extra_by_loading=lane_array(varying, 2),

@@ -9,7 +9,7 @@ PV curve whichever buses are at their limits.
 from typing import NamedTuple
 
 from gridlab.compiled import inlined
-from gridlab.lanes import Pack, larger, load, pack, rounded, store, where
+from gridlab.lanes import Pack, fused, larger, load, pack, rounded, store, where
 from gridlab.pairs import (
     Pair,
     either,
@@ -43,13 +43,15 @@ class Excess(NamedTuple):
 
 
 @inlined
-def evaluate(pattern: Pattern, layout: Layout, work: Workspace, grows: bool) -> None:
-    """Find each bus's power and mismatch."""
+def evaluate(
+    pattern: Pattern, layout: Layout, work: Workspace, grows: bool, for_factors: bool
+) -> None:
+    """Find each bus's mismatch. A plain bus's power is kept only `for_factors`."""
     schedule, state, linear = work
     controls = layout.controls
     follow_voltages(controls, work)
     share_slack(layout, work)
-    loading, squares = load(state.loading, 0), pack(0.0)
+    loading, squares, absorbed = load(state.loading, 0), pack(0.0), pack(0.0)
     for island in range(len(state.slack)):
         slack = load(state.slack, island)
         for i in range(pattern.island_start[island], pattern.island_start[island + 1]):
@@ -68,11 +70,13 @@ def evaluate(pattern: Pattern, layout: Layout, work: Workspace, grows: bool) -> 
             if controls.varies[i]:
                 extra = load_pair(linear.extra, i)
                 p, q = p + extra.x, q + extra.y
-            p = where(load(schedule.pinned, row) > 0, 0.0, p)
-            store_pair(linear.power, i, power)
+            pinned = load(schedule.pinned, row) > 0
+            p, absorbed = where(pinned, 0.0, p), where(pinned, absorbed, absorbed + power.x)
+            store_pair(linear.power, i if for_factors else int(row), power)
             store_pair(linear.step, i, Pair(p, q))
-            squares = squares + p * p + q * q
+            squares = squares + fused(p, p, q * q)
     store(linear.mismatch, 0, squares)
+    store(linear.absorbed, 0, absorbed)
 
 
 @inlined
@@ -189,7 +193,8 @@ def advance(
         move = voltage_part(work, layout.has_slack[i], i, change)
         old_vm = load(state.vm, i)
         store(state.vm, i, old_vm + old_vm * move.y)
-        store(state.q_control, row, load(state.q_control, row) - (change.y - move.y))
+        if row == i:  # or else it is plain
+            store(state.q_control, i, load(state.q_control, i) - (change.y - move.y))
         if layout.can_switch[i]:
             largest = _switch(work, i, allowed, largest)
         turn = _turn(move.x, load(state.vm, i), old_vm)

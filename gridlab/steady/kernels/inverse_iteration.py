@@ -51,7 +51,7 @@ def smallest_singular_values(
         load_solutions(layout, solved, load(rows, 0), pack(0.0) == 0, work)
         for lane in range(LANES):
             _pin_angles(pattern, layout, work, lane)
-        evaluate(pattern, layout, work, False)
+        evaluate(pattern, layout, work, False, True)
         factorise(pattern, layout, work, False, False)
         for i in range(len(layout.position)):
             store_pair(left, i, Pair(pack(seed[i, 0]), pack(seed[i, 1])))

@@ -115,7 +115,7 @@ def solve_queue(inputs: Inputs, queue: Queue, work: Workspace, out: Solved) -> N
         if ahead < min(taken + LANES, len(queue.waiting)):
             fetch_ahead(cases, queue.waiting[ahead : min(ahead + 2, len(queue.waiting))])
             ahead = max(ahead + 2, taken)
-        evaluate(pattern, layout, work, False)
+        evaluate(pattern, layout, work, False, True)
         idle, reusing = 0, False
         for lane in range(LANES):
             if queue.case[lane] != IDLE:
@@ -149,7 +149,7 @@ def linearise(inputs: Inputs, queue: Queue, turn: int, work: Workspace, out: Sol
     else:
         queue.reuse[0] = 0.0
         take_step(layout, queue, False, work)
-    evaluate(pattern, layout, work, False)
+    evaluate(pattern, layout, work, False, True)
     judge(inputs, queue, work, 0)
     store_solutions(inputs, work, queue.solved, out)
     begin_assembly(layout.controls, work)

@@ -117,7 +117,7 @@ def solve_near(
             _keep_low(layout, intact, kept_low, load(queue.start_row, 0), work)
         first = True
         while True:
-            evaluate(pattern, layout, work, False)
+            evaluate(pattern, layout, work, False, starting)
             if starting:
                 _factorise(intact, hour, work)
             if not _judge(inputs, intact, queue, work):

@@ -6,8 +6,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gridlab.compiled import inlined
-from gridlab.lanes import LaneArray, lane_array, load, pack, store, where
-from gridlab.pairs import load_pair
+from gridlab.lanes import (
+    LANES,
+    LaneArray,
+    Mask,
+    any_lane,
+    gather,
+    lane_array,
+    larger,
+    load,
+    pack,
+    store,
+    where,
+)
+from gridlab.pairs import Pair, either, load_pair, store_pair
 from gridlab.quantities import Flags, Floats, Integers
 from gridlab.steady.kernels.cases import PER_UNIT
 from gridlab.steady.kernels.controls import shifts
@@ -19,6 +31,7 @@ from gridlab.steady.kernels.data import (
     Inputs,
     Layout,
     Pattern,
+    Schedule,
     State,
     Workspace,
     new_state,
@@ -73,7 +86,8 @@ class Walk(NamedTuple):
     ceiling: LaneArray  # a λ that a leap has failed to reach
     must_leap: LaneArray
     tolerance: LaneArray  # for the mismatch, squared
-    load_growth: LaneArray
+    load_growth: LaneArray  # in the island whose headroom is watched
+    island_growth: LaneArray
     absorbed: LaneArray  # at λ = 0, by the network and by loads beyond their power at 1 p.u.
     picked_up: LaneArray  # at the foothold
     # The step under way
@@ -83,6 +97,7 @@ class Walk(NamedTuple):
     travelled: LaneArray
     event_bus: Integers  # that the step has been cut short at, or −1
     excess: LaneArray  # how far any bus was past its switching point, after the last move
+    apart: LaneArray  # the most that a voltage differs from the foothold's
     # What `look_ahead` sees
     heading: LaneArray  # the sign of dλ, going forward
     fastest: LaneArray
@@ -111,65 +126,87 @@ def new_walk(pattern: Pattern, precision: type) -> Walk:
 
 
 @inlined
-def load_growth(
-    inputs: Inputs, growth: Growth, case: int, work: Workspace, walk: Walk, lane: int
-) -> bool:
+def load_growth(inputs: Inputs, growth: Growth, work: Workspace, walk: Walk) -> Mask:
     """Set the change of each bus's injection with λ. False if no unit is there to pick it up."""
-    pattern, layout, changes, cases = inputs
-    schedule, point = work.schedule, cases.point[case]
-    for bus in range(len(layout.position)):
-        i = layout.position[bus]
-        grows = growth.load_grows[bus] and not schedule.dead[i, lane]
-        load_pu = complex(cases.load_mw[point, bus], cases.load_mvar[point, bus]) * PER_UNIT
-        change = layout.fixed_load[i] - load_pu if grows else 0j
-        schedule.growth[i, 0, lane], schedule.growth[i, 1, lane] = change.real, change.imag
-    outage = cases.outage[case]
-    for k in range(changes.bus_start[outage], changes.bus_start[outage + 1]):
-        schedule.growth[layout.position[changes.bus[k]], 0, lane] *= changes.load_kept[k].real
-        schedule.growth[layout.position[changes.bus[k]], 1, lane] *= changes.load_kept[k].imag
-    for k, i in enumerate(layout.controls.load_bus):
-        schedule.load_grows[k, lane] = growth.load_grows[layout.order[i]]
-
-    size, moves, output_mw = 0.0, growth.schedule_grows, cases.unit_p_mw[cases.output[case]]
+    pattern, layout, _, cases = inputs
+    schedule, outputs = work.schedule, load(work.schedule.output, 0)
+    _grow_loads(inputs, growth, schedule)
+    size, moves = pack(0.0), pack(growth.schedule_grows) > 0
     for island in range(len(pattern.island_start) - 1):
-        first, stop = pattern.island_start[island], pattern.island_start[island + 1]
-        total = weight = 0.0
-        for i in range(first, stop):
-            p, q = schedule.growth[i, 0, lane], schedule.growth[i, 1, lane]
+        total, weight = pack(0.0), pack(0.0)
+        for i in range(pattern.island_start[island], pattern.island_start[island + 1]):
+            p, q = load_pair(schedule.growth, i)
             total, size = total - p, size + abs(p) + abs(q)
-        if island == growth.headroom_island[case]:
-            walk.load_growth[lane] = total
+        store(walk.island_growth, 0, total)
+        for lane in range(LANES):
+            if island == growth.headroom_island[walk.row[lane]]:
+                walk.load_growth[lane] = walk.island_growth[lane]
         for unit, i in enumerate(layout.unit_bus):
-            if first <= i < stop and not growth.schedule_grows:
-                weight += schedule.running[unit, lane] * growth.pickup_weight[unit]
-        moves |= weight > 0
+            if layout.island[i] == island and not growth.schedule_grows:
+                weight += load(schedule.running, unit) * growth.pickup_weight[unit]
+        moves, per_weight = moves | (weight > 0), where(weight > 0, total / weight, 0.0)
         for unit, i in enumerate(layout.unit_bus):
-            if first <= i < stop and schedule.running[unit, lane]:
+            if layout.island[i] == island:
+                more = per_weight * growth.pickup_weight[unit]
                 if growth.schedule_grows:
-                    schedule.growth[i, 0, lane] += output_mw[unit] * PER_UNIT
-                elif weight > 0:
-                    schedule.growth[i, 0, lane] += total * growth.pickup_weight[unit] / weight
-    tolerance = max(1e-9, growth.tolerance * size / len(layout.position))
-    walk.tolerance[lane] = tolerance**2 + layout.rounding
+                    more = gather(cases.unit_p_mw, outputs, unit) * PER_UNIT
+                more = where(load(schedule.running, unit) > 0, more, 0.0)
+                store(schedule.growth, 2 * i, load(schedule.growth, 2 * i) + more)
+    tolerance = larger(pack(1e-9), size * (growth.tolerance / len(layout.position)))
+    store(walk.tolerance, 0, tolerance * tolerance + layout.rounding)
     return moves
 
 
 @inlined
-def copy_point(
-    state: State, tangent: LaneArray, to_state: State, to_tangent: LaneArray, lane: int
+def _grow_loads(inputs: Inputs, growth: Growth, schedule: Schedule) -> None:
+    _, layout, changes, cases = inputs
+    points, nothing = load(schedule.point, 0), Pair(pack(0.0), pack(0.0))
+    for bus in range(len(layout.position)):
+        i, change = layout.position[bus], nothing
+        if growth.load_grows[bus]:
+            p = layout.fixed_load[i].real - gather(cases.load_mw, points, bus) * PER_UNIT
+            q = layout.fixed_load[i].imag - gather(cases.load_mvar, points, bus) * PER_UNIT
+            change = either(load(schedule.dead, i) > 0, nothing, Pair(p, q))
+        store_pair(schedule.growth, i, change)
+    for lane in range(LANES):
+        outage = schedule.outage[lane]
+        if outage >= 0:
+            for k in range(changes.bus_start[outage], changes.bus_start[outage + 1]):
+                i = layout.position[changes.bus[k]]
+                schedule.growth[i, 0, lane] *= changes.load_kept[k].real
+                schedule.growth[i, 1, lane] *= changes.load_kept[k].imag
+    for k, i in enumerate(layout.controls.load_bus):
+        store(schedule.load_grows, k, growth.load_grows[layout.order[i]])
+
+
+@inlined
+def copy_points(
+    lanes: Mask, state: State, tangent: LaneArray, to_state: State, to_tangent: LaneArray
 ) -> None:
-    """Copy one lane's point of the curve, with its tangent."""
-    to_state.loading[lane] = state.loading[lane]
-    for island in range(len(state.slack)):
-        to_state.slack[island, lane] = state.slack[island, lane]
+    """Copy these lanes' points of their curves, with their tangents."""
+    if any_lane(lanes):
+        buses = len(state.vm)
+        _copy(lanes, state.loading, to_state.loading, 1)
+        _copy(lanes, state.slack, to_state.slack, len(state.slack))
+        _copy(lanes, state.vm, to_state.vm, buses)
+        _copy(lanes, state.q_control, to_state.q_control, buses)
+        _copy(lanes, state.control, to_state.control, buses)
+        _copy(lanes, state.voltage, to_state.voltage, 2 * buses)
+        _copy(lanes, tangent, to_tangent, 2 * buses)
+
+
+@inlined
+def _copy(lanes: Mask, source: LaneArray, target: LaneArray, rows: int) -> None:
+    for row in range(rows):
+        store(target, row, where(lanes, load(source, row), load(target, row)))
+
+
+@inlined
+def measure_from_foothold(state: State, walk: Walk) -> None:
+    apart = pack(0.0)
     for i in range(len(state.vm)):
-        to_state.vm[i, lane] = state.vm[i, lane]
-        to_state.q_control[i, lane] = state.q_control[i, lane]
-        to_state.control[i, lane] = state.control[i, lane]
-    for i in range(len(state.vm)):
-        for part in range(2):
-            to_state.voltage[i, part, lane] = state.voltage[i, part, lane]
-            to_tangent[i, part, lane] = tangent[i, part, lane]
+        apart = larger(apart, abs(load(state.vm, i) - load(walk.foothold.vm, i)))
+    store(walk.apart, 0, apart)
 
 
 @inlined

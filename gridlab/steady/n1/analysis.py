@@ -100,9 +100,10 @@ class OutageAnalysis:
         existing = self._monitor.existing(standing)
         existing = existing[sound[existing.case]]
         found = [existing[:0]]
-        for at, after in self._solved(
-            hour + (rows.start or 0), outage, np.flatnonzero(sound[hour])
-        ):
+        tried, size = np.flatnonzero(sound[hour]), batch_size(len(base.grid.buses))
+        solved_rows = hour[tried] + (rows.start or 0)
+        for batch, after in self._solver.in_batches(solved_rows, outage[tried], size):
+            at = tried[batch]
             hours, which = hour[at], outage[at]
             status[at] = np.where(after.solved, self._losses.islands[which], _DIVERGED)
             failed = np.flatnonzero(~after.solved)
@@ -143,19 +144,6 @@ class OutageAnalysis:
             violations=self._named(existing, new, time, hour, outage),
             sag_pu=sag_pu,
         )
-
-    def _solved(
-        self, hour: Integers, outage: Integers, cases: Integers
-    ) -> Iterator[tuple[Integers, Solution]]:
-        """These cases in batches. The hard ones come unsolved at first, and again at the end."""
-        size, hard = batch_size(len(self._base.grid.buses)), [cases[:0]]
-        for at in np.split(cases, range(size, len(cases), size)):
-            yield at, (after := self._solver.solve(hour[at], outage[at], quick=True))
-            hard.append(at[~after.solved & self._solver.has_quick_way])
-        cases = np.concatenate(hard)
-        for first in range(0, len(cases), size):
-            at = cases[first : first + size]
-            yield at, self._solver.solve(hour[at], outage[at])
 
     def _named(
         self,

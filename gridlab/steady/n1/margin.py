@@ -12,7 +12,7 @@ from gridlab.steady.direction import PROPORTIONAL, Direction
 from gridlab.steady.margin import WEAK_BUSES, load_margin
 from gridlab.steady.n1.analysis import OutageAnalysis, OutageResults
 from gridlab.steady.n1.ladder import Ladder
-from gridlab.steady.n1.listing import Monitoring, applies, batches
+from gridlab.steady.n1.listing import Monitoring, applies, batch_size, batches
 from gridlab.steady.power_flow import SHARE_FACTORS_FROM, OutageSolver
 from gridlab.steady.solution import Solution
 
@@ -105,8 +105,9 @@ def _sure_to_pass(
     sure, every = np.zeros_like(cases), np.arange(len(cases))
     intact = solver.solve(every, np.full(len(every), cases.shape[1]))
     ladder = Ladder(intact, direction, np.where(cases.any(axis=1), bound, np.inf))
-    for hours, which in batches(cases & ladder.reaches[:, None], buses):
-        sure[hours, which] = ladder.climbs(solver.solve(hours, which, quick=True))
+    hours, which = np.nonzero(cases & ladder.reaches[:, None])
+    for at, after in solver.in_batches(hours, which, batch_size(buses)):
+        sure[hours[at], which[at]] = ladder.climbs(after)
     return sure
 
 
