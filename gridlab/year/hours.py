@@ -49,7 +49,14 @@ class Hours(Table):
 
     @classmethod
     def solved_at(cls, grid: Grid, offers: Offers, points: OperatingPoints) -> Self:
-        """With the stepped controls where the points have them."""
+        """With the stepped controls where the points have them, and room for their outputs."""
+        p_mw, stored = points.unit_p_mw, points.unit_online & ~grid.units.dispatchable
+        offers = replace(
+            offers,
+            lower_mw=np.where(stored, np.minimum(offers.lower_mw, p_mw), offers.lower_mw),
+            upper_mw=np.where(stored, np.maximum(offers.upper_mw, p_mw), offers.upper_mw),
+            online=offers.online | stored,
+        )
         hours = cls.unsolved(grid, offers, points).copy()
         hours.held[:] = True
         hours[np.arange(len(hours))] = solve_hours(grid, hours)

@@ -1,6 +1,6 @@
 """The operating criteria, and where some hours fail them. Every figure is from an AC solution."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Any, NamedTuple, Self
@@ -142,6 +142,10 @@ class Judge:
         return breaches[
             np.lexsort((of_case[breaches.case], element, breaches.kind, -points, breaches.hour))
         ]
+
+    def by_name(self, gates: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+        """Pairs of a case and a branch."""
+        return sorted(gates, key=lambda gate: (self._ranks[3][gate[0]], self._ranks[0][gate[1]]))
 
     def worst_outages(self, breaches: Breaches, hours: int) -> Flags:
         """By hour and outage: whether it is among the worst few for some element."""

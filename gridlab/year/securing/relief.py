@@ -22,7 +22,7 @@ CUT_PRICE = 5 * MEDIAN_PRICE  # of a flow that is only suspected of pulling a vo
 RELIEF_PRICE = 2 * MEDIAN_PRICE  # of an overload that cannot be cured
 RESERVE_PRICE = 30 * MEDIAN_PRICE
 CURE_PRICES = 30  # times the first, where all that counts is whether there is a cure
-CLEARLY_OVER = 1.05  # for a flow that is only estimated
+CLEARLY_OVER = 1.03  # for a flow that is only estimated
 FLOW_KEPT = 0.8  # of a flow that is cut for a voltage's sake
 BLIND_FLOW_KEPT = 0.6  # where not even the best support has a solution
 LEAST_FACTOR = 0.05  # MW of such a flow that some unit must take off for each MW that it moves
@@ -81,7 +81,8 @@ class Relief:
 
     def foresee(self) -> None:
         """Before any outage is solved, act on the usual gates that are clearly overloaded."""
-        gates, limit_mw = np.array(list(self._usual_mw)), np.array(list(self._usual_mw.values()))
+        gates, pairs = np.array(list(self._usual_mw)), self._system.gates.pairs
+        limit_mw = np.array([self._system.rating_mva(*pairs[gate]) for gate in gates])
         for hour in np.flatnonzero(~self._plant.changed).tolist() if len(gates) else ():
             flow_mw, _ = self._system.gates.linearised(gates, *self._state(hour))
             self._plant.changed[hour] = (np.abs(flow_mw) > CLEARLY_OVER * limit_mw).any()
