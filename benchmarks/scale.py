@@ -11,15 +11,16 @@ ten_years       CPU time for ten RTS-GMLC years over that for one. Linear growth
 two_workers     Hours labelled a second by two worker processes over those by one. At best, 2.
 
 These are long, and run only if named. Each gives the CPU time and the peak memory of all the
-processes of `gridlab scan --n-1`. Its ratio is CPU time over wall time.
+processes of `gridlab scan`. Its ratio is CPU time over wall time.
 
-n1_year_2000    ACTIVSg2000's year.
-n1_week_10k     A week of ACTIVSg10k, with a given dispatch.
+year_2000       ACTIVSg2000's year.
+n1_year_2000    The same with `--n-1`.
+n1_week_10k     A week of ACTIVSg10k with `--n-1`, and a given dispatch.
 """
 
 from harness.command_line import main
 from harness.growth import margin_by_buses
-from harness.outage_scans import outage_scan
+from harness.large_scans import large_scan
 from harness.pipeline import one_year_and_ten
 from harness.workers import two_workers
 from harness.years import rts_year, write_texas, write_week_10k
@@ -30,8 +31,9 @@ BENCHMARKS = {
     "two_workers": lambda data: two_workers(rts_year(data)),
 }
 LONG = {
-    "n1_year_2000": lambda data: outage_scan(write_texas, data),
-    "n1_week_10k": lambda data: outage_scan(write_week_10k, data),
+    "year_2000": lambda data: large_scan(write_texas, data),
+    "n1_year_2000": lambda data: large_scan(write_texas, data, "--n-1"),
+    "n1_week_10k": lambda data: large_scan(write_week_10k, data, "--n-1"),
 }
 
 if __name__ == "__main__":

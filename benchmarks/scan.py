@@ -8,6 +8,7 @@ load_margin    Margins with reactive limits, against lightsim2grid's continuatio
 whole_scan     The command, with an empty store and its start-up, against a pandapower loop on the
                same cores. It also gives the peak memory of all the command's processes together.
 cached_scan    That command's time, over its time when it is run again on the same store.
+secured_scan   The time of that command with `--security none`, over its own.
 solve_command  `gridlab solve`, against a process that imports pandapower and solves the same case.
 
 Where there is a peer, the ratio is its time over gridlab's, with the fastest of its settings.
@@ -17,7 +18,7 @@ from harness.command_line import main
 from harness.margins import RTS_STEPS, margin_race
 from harness.power_flows import power_flow_race
 from harness.solve_command import solve_command
-from harness.whole_scan import cached_scan, whole_scan
+from harness.whole_scan import cached_scan, secured_scan, whole_scan
 from harness.years import rts_year
 
 BENCHMARKS = {
@@ -25,6 +26,7 @@ BENCHMARKS = {
     "load_margin": lambda data: margin_race(rts_year(data).sample(512), RTS_STEPS).result(),
     "whole_scan": whole_scan,
     "cached_scan": cached_scan,
+    "secured_scan": secured_scan,
     "solve_command": solve_command,
 }
 

@@ -18,6 +18,7 @@ from pathlib import Path
 import numpy as np
 import pandapower as pp
 import pandas as pd
+from harness.years import with_fixed_shunts
 from lightsim2grid.network import init_from_matpower
 from pandapower.pypower.idx_bus import BUS_I, BUS_TYPE, PD, PQ, PV, QD, REF, VA
 from pandapower.pypower.idx_gen import GEN_BUS, GEN_STATUS, PG, QG, QMAX, QMIN, VG
@@ -268,7 +269,8 @@ def main() -> int:
     grid = prepare(study.grid, study.series, study.settings.operation)
     operation = operate(grid, study.series, study.settings.operation)
     feasible = operation.status != "infeasible"
-    year, time = solve(grid, operation.points[feasible]), study.series.time[feasible]
+    grid, points = with_fixed_shunts(grid, operation.points[feasible])
+    year, time = solve(grid, points), study.series.time[feasible]
     print(f"{study.name}: {year.solved.sum():,} of {len(feasible):,} hours solved")
     margins = [load_margin(year, d) for d in directions_of(grid, study.settings.scan.stress())]
 

@@ -13,16 +13,13 @@ import pandas as pd
 import psutil
 from threadpoolctl import threadpool_limits
 
-from gridlab.grid.model import Grid
 from gridlab.pipeline.scan.plan import hours_per_chunk
 from gridlab.steady.features import candidate_features
 from gridlab.steady.margin import load_margin
-from gridlab.steady.power_flow import solve
 from gridlab.steady.singular import sigma_min
-from gridlab.year.operate import operate
+from gridlab.year.operate import EVERY_OUTAGE, Operation, operate, operate_days, watch_list
+from gridlab.year.policy.schedule import schedule_year
 from gridlab.year.prepare import prepare
-from gridlab.year.series import Series
-from gridlab.year.settings import OperationSettings
 from harness.race import Result
 from harness.years import rts_study
 
@@ -33,7 +30,7 @@ def one_year_and_ten(shared: Path) -> Result:
     return {
         "ratio": ten["cpu_s"] / one["cpu_s"],
         "memory_ratio": ten["peak_memory_mb"] / one["peak_memory_mb"],
-        "work": "RTS-GMLC's year, repeated. Dispatch, remedies, features, load margin and σmin, "
+        "work": "RTS-GMLC's year, repeated. Schedule, securing, features, load margin and σmin, "
         "written to Parquet chunk by chunk, in the chunks that a scan of one year takes.",
         "one_year": one,
         "ten_years": ten,
@@ -55,13 +52,16 @@ def _run(shared: Path, years: float) -> Result:
         year[np.arange(hours) % len(year)],
         time=pd.date_range(year.time[0], periods=hours, freq="h"),
     )
-    _label(prepare(study.grid, year[:24], settings), year[:24], settings)  # loads the kernels
+    _label(operate(prepare(study.grid, year[:24], settings), year[:24], settings))  # loads kernels
 
     start, labelled = time.process_time(), 0
     grid = prepare(study.grid, series, settings)
+    schedule = schedule_year(grid, series, settings)
+    watch = watch_list(grid, series, settings, EVERY_OUTAGE, schedule)
     with tempfile.TemporaryDirectory() as folder:
         for first in range(0, hours, size):
-            table = _label(grid, series[first : first + size], settings)
+            part, planned = series[first : first + size], schedule[first : first + size]
+            table = _label(operate_days(grid, part, settings, EVERY_OUTAGE, planned, watch))
             table.to_parquet(Path(folder, f"{first}.parquet"))
             labelled += int(table["load_margin"].count())
     return {
@@ -73,10 +73,10 @@ def _run(shared: Path, years: float) -> Result:
     }
 
 
-def _label(grid: Grid, chunk: Series, settings: OperationSettings) -> pd.DataFrame:
-    solution = solve(grid, operate(grid, chunk, settings).points)
+def _label(operation: Operation) -> pd.DataFrame:
+    solution, time = operation.solution, operation.hourly.index
     return candidate_features(solution).assign(
-        time=chunk.time, load_margin=load_margin(solution).value, sigma_min=sigma_min(solution)
+        time=time, load_margin=load_margin(solution).value, sigma_min=sigma_min(solution)
     )
 
 

@@ -3,7 +3,7 @@
 The command runs with an empty store, and is charged its wall time from start to exit. Its
 compiled kernels are on disk, as they are after any first run. The loop is charged its CPU time on
 a sample of hours, scaled to the year and divided evenly among the cores. It is handed each hour as
-a solved net, so it does no dispatch, and it chooses no representative hours.
+a solved net, so it does no dispatch or securing, and it chooses no representative hours.
 
 pandapower lifts the reactive limits of every unit that shares the slack, so the loop solves each
 hour as `gridlab export` writes it, with a reference bus. It is checked against gridlab on that same
@@ -79,6 +79,18 @@ def cached_scan(shared: Path) -> Result:
     }
 
 
+def secured_scan(shared: Path) -> Result:
+    secured = _run_command(shared)[0]
+    with tempfile.TemporaryDirectory() as folder:
+        unsecured = _scan(shared, Path(folder), "--security", "none")
+    return {
+        "ratio": unsecured.wall_s / secured.wall_s,
+        "work": 'gridlab scan with security = "none", over the default; wall times, empty stores.',
+        "unsecured": vars(unsecured),
+        "secured": vars(secured),
+    }
+
+
 def _time_loop(cases: list[Grid], lightsim2grid: bool) -> tuple[float, list[Hour | None]]:
     """CPU seconds an hour, and the answers."""
     scan = partial(scan_hour, lightsim2grid=lightsim2grid)
@@ -87,14 +99,18 @@ def _time_loop(cases: list[Grid], lightsim2grid: bool) -> tuple[float, list[Hour
     return cpu_seconds(lambda: answers.extend(map(scan, nets))) / len(nets), answers
 
 
+def _scan(shared: Path, folder: Path, *options: str) -> Usage:
+    command = [sys.executable, "-m", "gridlab", "scan", "rts-gmlc", "--device", "cpu", *options]
+    command += ["--data", str(rts_folder(shared)), "--store", "store", "--out", "results"]
+    own_server = {key: value for key, value in os.environ.items() if not key.startswith("PREFECT_")}
+    return run_measured(command, folder=folder, environment=own_server)
+
+
 @cache
 def _run_command(shared: Path) -> tuple[Usage, Usage, pd.DataFrame]:
     """A fresh scan, a fully cached one, and the hours that both found."""
-    command = [sys.executable, "-m", "gridlab", "scan", "rts-gmlc", "--device", "cpu"]
-    command += ["--data", str(rts_folder(shared)), "--store", "store", "--out", "results"]
-    own_server = {key: value for key, value in os.environ.items() if not key.startswith("PREFECT_")}
     with tempfile.TemporaryDirectory() as folder:
-        run = partial(run_measured, command, folder=Path(folder), environment=own_server)
+        run = partial(_scan, shared, Path(folder))
         fresh, hours = run(), pd.read_parquet(Path(folder, "results", "hours.parquet"))
         cached, again = run(), pd.read_parquet(Path(folder, "results", "hours.parquet"))
         stages = json.loads(Path(folder, "results", "summary.json").read_bytes())["stages"]

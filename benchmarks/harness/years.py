@@ -1,6 +1,6 @@
 """The hours that the benchmarks run on.
 
-RTS-GMLC and ACTIVSg2000 are dispatched as a scan would dispatch them. ACTIVSg10k and WECC 240 have
+RTS-GMLC and ACTIVSg2000 are operated as a scan would operate them. ACTIVSg10k and WECC 240 have
 no series, so their areas follow the load shapes of ACTIVSg2000's: see `_area_levels`.
 """
 
@@ -17,6 +17,8 @@ import pandas as pd
 from gridlab.grid.model import Floats, Grid
 from gridlab.grid.points import OperatingPoints
 from gridlab.grid.read import read_grid
+from gridlab.grid.steps import Steps
+from gridlab.steady.n1.listing import Contingencies, ListedOutage
 from gridlab.study import LoadedStudy, load_study
 from gridlab.year.operate import operate
 from gridlab.year.prepare import prepare
@@ -57,14 +59,17 @@ def rts_study(shared: Path) -> LoadedStudy:
 
 @cache
 def rts_year(shared: Path) -> Hours:
-    return _operated(rts_study(shared), "RTS-GMLC", slice(None))
+    return _operated(rts_study(shared), "RTS-GMLC", slice(None), Contingencies())
 
 
 @cache
 def texas_days(shared: Path) -> Hours:
-    """A sample of the ACTIVSg2000 year, which would take too long to dispatch whole."""
+    """A sample of the ACTIVSg2000 year. To save time, it is secured against one outage only."""
     with tempfile.TemporaryDirectory() as scratch:
-        return _operated(load_study(write_texas(shared, Path(scratch))), "ACTIVSg2000", TEXAS_HOURS)
+        study = load_study(write_texas(shared, Path(scratch)))
+    largest = study.grid.units.name[study.grid.units.p_max_mw.argmax()]
+    lists = Contingencies(listed=(ListedOutage(elements=(largest,)),))
+    return _operated(study, "ACTIVSg2000", TEXAS_HOURS, lists)
 
 
 @cache
@@ -125,12 +130,24 @@ def _area_levels(shared: Path, grid: Grid, lowest: float) -> pd.DataFrame:
     return levels.iloc[:, np.arange(len(areas)) % levels.shape[1]].set_axis(areas, axis=1)
 
 
-def _operated(study: LoadedStudy, name: str, hours: slice) -> Hours:
+def with_fixed_shunts(grid: Grid, points: OperatingPoints) -> tuple[Grid, OperatingPoints]:
+    """Each switched shunt as a fixed one at its step in each point, since no peer can switch it."""
+    shunts, steps, taps = grid.switched_shunts, Steps.of(grid), len(grid.taps)
+    in_case_mvar, hourly_mvar = grid.buses.shunt_mvar.copy(), points.shunt_mvar.copy()
+    np.add.at(in_case_mvar, shunts.bus, shunts.mvar)
+    np.add.at(hourly_mvar.T, shunts.bus, steps.setting[steps.rows(points.step)][:, taps:].T)
+    buses = replace(grid.buses, shunt_mvar=in_case_mvar)
+    return (
+        replace(grid, buses=buses, switched_shunts=shunts[:0]),
+        replace(points, shunt_mvar=hourly_mvar, step=points.step[:, :taps]),
+    )
+
+
+def _operated(study: LoadedStudy, name: str, hours: slice, lists: Contingencies) -> Hours:
     settings, series = study.settings.operation, study.series[hours]
     grid = prepare(study.grid, study.series, settings)
-    operation = operate(grid, series, settings)
+    operation = operate(grid, series, settings, lists)
     feasible = operation.status != "infeasible"
+    grid, points = with_fixed_shunts(grid, operation.points[feasible])
     title = f"{feasible.sum():,} hours of {name} from {series.time[0]:%Y-%m-%d} on"
-    return Hours(
-        title=title, grid=grid, time=series.time[feasible], points=operation.points[feasible]
-    )
+    return Hours(title=title, grid=grid, time=series.time[feasible], points=points)

@@ -14,12 +14,25 @@ class Method(StrEnum):
     PAPER = "paper"
 
 
+class Policy(StrEnum):
+    CASE = "case"
+    ECONOMIC = "economic"
+
+
+class Security(StrEnum):
+    N_1 = "n-1"
+    INTACT = "intact"
+    NONE = "none"
+
+
 def scan(
     study: options.StudyName = "ieee39",
     data: options.Data = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The results folder.  [default: results/STUDY]")
     ] = None,
+    policy: Annotated[Policy | None, Option(help="How units are committed and dispatched.")] = None,
+    security: Annotated[Security | None, Option(help="What each hour is secured against.")] = None,
     budget: Annotated[
         float | None,
         Option(metavar="FRACTION", help="Evaluate at most this share of hours; estimate the rest."),
@@ -65,7 +78,9 @@ def scan(
     reducing = options.given(method=method and method.value, joint=joint)
     if representatives is not None or tolerance is not None:  # likewise
         reducing |= {"representatives": representatives, "tolerance_percent": tolerance}
-    loaded = options.override(load_study(study, data=data), scan=scanning, reduction=reducing)
+    operating = options.given(policy=policy and policy.value, security=security and security.value)
+    changed = {"operation": operating, "scan": scanning, "reduction": reducing}
+    loaded = options.override(load_study(study, data=data), **changed)
     plan = loaded.owner.plan_results(
         out, "", lambda folder: plan_scan(loaded, store=store, out=folder, seed=seed)
     )
