@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from math import fsum
 
 import numpy as np
 
@@ -158,8 +159,8 @@ class _Survival:
         return tied[0] if len(tied) == 1 else max(tied, key=self._load_and_first_bus)
 
     def _load_and_first_bus(self, part: list[Span]) -> tuple[float, int]:
-        buses = np.sort(self._buses(part))
-        return sum(self.grid.buses.load_mw[buses].tolist()), buses[0]
+        buses, at = self.grid.buses, self._buses(part)  # by number: positions must not count
+        return fsum(buses.load_mw[at].tolist()), buses.number[at].min()
 
     def _is_fed(self, part: list[Span], tripped: set[int]) -> bool:
         places, units = self._sources_in_order
