@@ -89,7 +89,7 @@ def operate_days(
     security = "none" if given else settings.security
 
     def chased(kind: int, intact: bool) -> bool:
-        if kind == Kind.CAPACITY:
+        if intact and kind in (Kind.CAPACITY, Kind.NO_SOLUTION):  # or the policy has made no hour
             return not given
         return security == "n-1" or (security == "intact" and intact)
 
@@ -101,13 +101,13 @@ def operate_days(
         barred=schedule.barred[rows],
         in_reserve=schedule.in_reserve[rows],
     )
-    secured = Chase(
-        system, scheduled[rows], orders if security == "n-1" else replace(orders, gates={})
-    )
+    if security != "n-1":
+        orders = replace(orders, gates={})
+    secured = Chase(system, scheduled[rows], orders)
     hours, moved = scheduled.copy(), np.zeros_like(schedule.online)
     hours[rows], moved[rows] = secured.hours, secured.operator.relief.moved
 
-    reason[rows] = _failure(grid, secured.hours, security, given)
+    reason[rows] = _failure(grid, secured.hours, given)
     _shut_down(hours, np.flatnonzero(reason != ""))
     solution = solve(grid, hours.points)
     before = solution if security == "none" else solve(grid, scheduled.points)
@@ -189,14 +189,14 @@ def lack_of_supply(grid: Grid, hours: Hours, given: bool) -> np.ndarray:
     return reason
 
 
-def _failure(grid: Grid, hours: Hours, security: str, given: bool) -> np.ndarray:
+def _failure(grid: Grid, hours: Hours, given: bool) -> np.ndarray:
     """Why each hour is infeasible, or an empty text."""
     reason = np.full(len(hours), "", dtype=object)
     rows = np.flatnonzero(~hours.solved)
     reason[rows] = np.where(
         solve(grid, hours.points[rows]).solved, "voltage collapse", "no AC solution"
     )
-    reason[rows] += " as scheduled" if security == "none" else ", whatever the operator tried"
+    reason[rows] += " as scheduled" if given else ", whatever the operator tried"
     upper_mw = np.maximum(hours.offers.upper_mw, hours.offers.capacity_mw)
     at_most = replace(hours, offers=replace(hours.offers, upper_mw=upper_mw))
     for k, island in enumerate([] if given else islands_of(grid)):

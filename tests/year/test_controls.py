@@ -179,7 +179,8 @@ def sagging(*more_units):
 
 def test_an_hour_whose_taps_run_into_a_collapse_gets_a_unit_started():
     near = unit("near", 2, 50, 90, online=False, q_max_mvar=400.0)
-    assert run(sagging(near), [0.3, 1.0])[1].reason[1] == "voltage collapse as scheduled"
+    given = run(sagging(near), [0.3, 1.0], dispatch={"near": [0, 0]})[1]
+    assert given.reason[1] == "voltage collapse as scheduled"
     grid, operation = run(sagging(near), [0.3, 1.0], voltage_schedules="case", security="intact")
 
     assert operation.status.tolist() == ["solved", "solved"]

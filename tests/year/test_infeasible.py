@@ -61,13 +61,11 @@ def test_years_that_cannot_be_dispatched_at_all_are_refused():
         run(pair(100, unit("wind", 1, 200, kind=UnitKind.WIND)))
 
 
-@pytest.mark.parametrize(
-    ("security", "how"), [("none", " as scheduled"), ("n-1", ", whatever the operator tried")]
-)
-def test_hour_beyond_the_nose_is_infeasible_and_leaves_the_others_alone(security, how):
+@pytest.mark.parametrize("security", ["none", "n-1"])
+def test_hour_beyond_the_nose_is_infeasible_and_leaves_the_others_alone(security):
     grid = pair(100, unit("source", 1, 500), x=0.5)  # 100 MW at most, or 110 from 1.05 p.u.
     grid, operation = run(grid, [0.3, 1.5, 0.3], security=security)
-    assert operation.reason.tolist() == ["", "no AC solution" + how, ""]
+    assert operation.reason.tolist() == ["", "no AC solution, whatever the operator tried", ""]
     assert solve(grid, operation.points).solved.tolist() == [True, False, True]
     assert operation.actions.empty
 

@@ -6,7 +6,7 @@ import pytest
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 from gridlab.study import load_study
-from gridlab.year.policy.schedule import schedule_year
+from gridlab.year.operate import operate
 from gridlab.year.prepare import prepare
 from gridlab.year.settings import OperationSettings
 from tests.year.small import pair, run, too_short, unit
@@ -115,8 +115,11 @@ def july(shared):
     study, options = load_study("rts-gmlc", data=folder), OperationSettings(security="none")
     series = study.series[study.series.time.get_indexer(p_mw.index)]
     grid = prepare(study.grid, series, options)
-    schedule = schedule_year(grid, series, options)
-    ours = [pd.DataFrame(t, series.time, grid.units.name) for t in (schedule.online, schedule.p_mw)]
+    points = operate(grid, series, options).points
+    ours = [
+        pd.DataFrame(t, series.time, grid.units.name)
+        for t in (points.unit_online, points.unit_p_mw)
+    ]
     return gen[gen["Fuel"].isin(["Oil", "Coal", "NG", "Nuclear"])], (online > 0, p_mw), ours
 
 

@@ -25,6 +25,7 @@ from gridlab.year.settings import OperationSettings
 INTACT_CASE = -1
 AIM = 0.99  # of a rating, for an action on its overload
 CASES_A_SUBJECT = 2  # of the outages that take one element past a limit, that are followed
+STOPPED = 0.9  # the value of a case that has no solution only at its controls' next step
 LOSSES_JUDGED = 4  # of an island's largest, for its reserve
 
 
@@ -201,7 +202,8 @@ class Judge:
             found.append(self._with_ends(rows, after, broken.case))
             stopped = (after.stepping == np.int8(Stepping.STOPPED)).any(axis=1)
             at = stopped | ((after.status == "diverged") & final)
-            found.append(Breaches.of(hour[at], outage[at], Kind.NO_SOLUTION))
+            value = np.where(stopped[at], STOPPED, 1.0)
+            found.append(Breaches.of(hour[at], outage[at], Kind.NO_SOLUTION, -1, value))
             at = (short_mw := after.shortfall_mw) >= LEAST_SHORTFALL_MW
             found.append(Breaches.of(hour[at], outage[at], Kind.RESERVE, -1, short_mw[at]))
         return Breaches.concatenate(found)
@@ -239,7 +241,7 @@ class Judge:
         ends, rows = np.stack([branches.from_bus, branches.to_bus], axis=1), np.arange(len(at))
         voltage_pu = solution.voltage_pu[cases[at, None], ends]
         mva = BASE_MVA * voltage_pu * (branches.admittances() * voltage_pu[:, None]).sum(2).conj()
-        higher = np.abs(mva).argmax(axis=1)
+        higher = (np.abs(mva[:, 1]) > np.abs(mva[:, 0]) + 1e-5).astype(np.int64)
         breaches.bus[at], breaches.mvar[at] = ends[rows, higher], mva[rows, higher].imag
         return breaches
 
@@ -253,6 +255,8 @@ class Judge:
             elif kind == Kind.RESERVE:
                 lost = f" for the loss of {grid.units.name[element]}" * bool(element >= 0)
                 text = f"reserve is {value:,.1f} MW short{lost}"
+            elif kind == Kind.NO_SOLUTION and value == STOPPED:
+                text = "the next step of a tap or shunt has no solution"
             elif kind == Kind.CAPACITY:
                 text = f"output is {value:,.1f} MW short of load and losses"
             else:

@@ -54,7 +54,9 @@ class Plant:
         rows, offers = self._run(hour, unit), self._hours.offers
         own = next(units for units in self._islands if units[unit])
         room_mw = self._hours.points.unit_p_mw[rows] - offers.lower_mw[rows] * self._online[rows]
-        fits = self._free[rows, unit] & (room_mw @ own >= offers.lower_mw[rows, unit])
+        fits = self._free[rows, unit] & (
+            room_mw @ own >= offers.lower_mw[rows, unit] - TOLERANCE_MW
+        )
         self.idle[hour, unit] = False
         if started := bool((fits | self._online[rows, unit]).all()):
             self._online[rows, unit] = self.changed[rows] = True

@@ -52,7 +52,7 @@ class Redispatcher:
 
         The outputs of each island add up to its `total_mw`.
         """
-        offers, plant = self._offers, self._plant
+        offers, plant, by_name = self._offers, self._plant, self._by_name
         lower_mw, upper_mw = offers.lower_mw[hour], offers.upper_mw[hour]
         capacity_mw, watched = offers.capacity_mw[hour], np.zeros(len(limits.price), dtype=bool)
         floor_mw = np.where(scheduled_mw != 0, np.minimum(lower_mw, scheduled_mw), lower_mw)
@@ -79,11 +79,11 @@ class Redispatcher:
             if (passed := (excess_mw > LEAST_MW) & (limits.price > 0) & ~watched).any():
                 watched |= passed
             elif called_mw.max() > LEAST_MW:  # each start may make the last one needless
-                least_mw = np.clip(0.5 * capacity_mw, LEAST_MW, called_mw.max())
-                for one in np.flatnonzero(called_mw >= least_mw).tolist():
+                least_mw = np.clip(capacity_mw / 2 - LEAST_MW, LEAST_MW, called_mw.max() - 1e-6)
+                for one in by_name[(called_mw >= least_mw)[by_name]].tolist():
                     plant.start(hour, one, Redispatcher)
             elif (under_mw := (floor_mw - p_mw) * online).max() > LEAST_MW:
-                plant.stop(hour, int(under_mw.argmax()))
+                plant.stop(hour, int(by_name[np.round(under_mw, 6)[by_name].argmax()]))
             else:
                 return np.clip(p_mw, floor_mw, np.maximum(upper_mw, start_mw)) * online, excess_mw
 
