@@ -10,6 +10,7 @@ from gridlab.grid.steps import Steps
 from gridlab.steady.solution import Solution
 from gridlab.year.costs import running_cost
 from gridlab.year.hours import Hours
+from gridlab.year.securing.redispatch import LEAST_MW
 
 ACTIONS = ("set_point", "tap", "shunt", "start", "stop", "redispatch", "curtail", "losses")
 
@@ -27,7 +28,7 @@ def action_table(
     cost = np.subtract(*(running_cost(units, p.unit_online, p.unit_p_mw) for p in (new, old)))
     mvar = after.unit_q_mvar() - np.where(old.unit_online, before.unit_q_mvar(), 0.0)
     started, stopped = new.unit_online & ~old.unit_online, old.unit_online & ~new.unit_online
-    moved = moved & ~started & ~stopped
+    moved = moved & ~started & ~stopped & (np.abs(mw) > LEAST_MW)
     curtailed, rest = (
         moved & ~units.dispatchable & (mw < 0),
         (np.abs(mw) > 1e-6) & ~(moved | started | stopped),

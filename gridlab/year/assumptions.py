@@ -6,7 +6,7 @@ import numpy as np
 
 from gridlab.errors import listing
 from gridlab.grid.model import Grid, UnitKind
-from gridlab.year.fleet import energy_limited, policy_of
+from gridlab.year.fleet import energy_limited, must_run, policy_of
 from gridlab.year.series import Series
 from gridlab.year.settings import OperationSettings
 
@@ -30,8 +30,10 @@ def assumptions_of(grid: Grid, series: Series, settings: OperationSettings) -> I
     """For a grid from `prepare`."""
     units, policy = grid.units, policy_of(grid.units, series, settings)
     yield _POLICIES[policy] + " DC links keep the case's transfer."
-    if policy == "given" or settings.security == "none":
+    if policy == "given":
         yield "Hours are taken as they come, and nothing is done about a violation."
+    elif settings.security == "none":
+        yield "Hours are not secured. The operator acts only where one would have no solution."
     else:
         setpoints = "set-points, " * (settings.voltage_schedules == "adjusted")
         yield (
@@ -45,8 +47,11 @@ def assumptions_of(grid: Grid, series: Series, settings: OperationSettings) -> I
     )
     if settings.spinning_reserve and policy != "given":
         yield f"Units are committed for headroom of {settings.spinning_reserve:.0%} of the load."
-    if settings.must_run:
-        yield f"These units always run: {listing(settings.must_run)}."
+    if (forced := must_run(grid, settings) & units.available).any():
+        yield f"These units always run: {listing(units.name[forced])}."
+    budgets = np.isfinite(units.daily_mwh) | np.isfinite(units.weekly_mwh)
+    if policy == "case" and (budgets | np.isfinite(units.ramp_mw_per_h)).any():
+        yield 'Ramps and energy budgets are not used. They need policy = "economic".'
     if settings.load_power_factor is None:
         yield "A load with no series of Mvar keeps the power factor that it has in the case."
     else:
@@ -73,8 +78,8 @@ def assumptions_of(grid: Grid, series: Series, settings: OperationSettings) -> I
         yield "CSP is offline."
     if (limited := energy_limited(units, series, settings) & (policy == "economic")).any():
         yield (
-            "Stored energy and energy budgets are used a week at a time, and each store begins "
-            f"and ends a week half full: {listing(units.name[limited])}."
+            "Stored energy and energy budgets are used a week at a time, with no minimum times, "
+            f"and each store begins and ends a week half full: {listing(units.name[limited])}."
         )
     if ((units.kind == UnitKind.STORAGE) & ~limited).any():
         others = "keeps its output in the case" if policy == "case" else "is idle"

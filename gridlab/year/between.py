@@ -37,7 +37,7 @@ def readjusted(
         return points
     pairs, adds = together(grid, first, seconds)
     outages = [first, *(pair for pair, new in zip(pairs, adds, strict=True) if new)]
-    system = System(grid, settings, outages, monitored, by_cost=policy == "economic")
+    system = System(grid, settings, outages, monitored, policy)
     hours = Hours.solved_at(grid, hourly_offers(grid, series, settings, points.load_mw), points)
     rows, usual = np.flatnonzero(hours.solved), np.arange(len(outages)) == 0
 
@@ -48,6 +48,6 @@ def readjusted(
 
     tiled = np.tile(usual, (len(rows), 1))
     orders = Orders(chased=chased, usual=tiled, watched=usual | True, barred=True)
-    adjusted = Chase(system, hours[rows], orders).hours
+    adjusted = Chase(system, hours[rows], orders).run().hours
     hours[rows[adjusted.solved]] = adjusted[adjusted.solved]
     return hours.points

@@ -17,11 +17,11 @@ from gridlab.steady.power_flow import solve
 from gridlab.steady.solution import Solution
 from gridlab.year.actions import action_table
 from gridlab.year.figures import verdicts
-from gridlab.year.fleet import hourly_offers
+from gridlab.year.fleet import hourly_offers, policy_of
 from gridlab.year.hours import Hours, settle_given
 from gridlab.year.operate import lack_of_supply, system_of
 from gridlab.year.securing.breaches import Breaches
-from gridlab.year.securing.chase import Chase
+from gridlab.year.securing.chase import Chase, made_solvable
 from gridlab.year.securing.orders import Watch
 from gridlab.year.series import Series
 from gridlab.year.settings import OperationSettings
@@ -54,8 +54,11 @@ def find_cures(
     hours = Hours.solved_at(grid, hourly_offers(grid, free, settings, points.load_mw), points)
     obstacle = lack_of_supply(grid, hours, given=False)
     rows = np.flatnonzero(obstacle == "")
-    hours, lost = hours[rows], np.flatnonzero(~hours.solved[rows])
-    hours[lost] = settle_given(grid, hours[lost])
+    policy = policy_of(grid.units, series, settings)
+    hours = before = hours[rows]
+    again = np.flatnonzero(~hours.solved | (policy == "given"))  # their units may now balance them
+    hours = hours.copy()
+    hours[again] = settle_given(grid, hours[again])
 
     def margins(solution: Solution, cases: Flags) -> Breaches:
         assert margin
@@ -63,13 +66,23 @@ def find_cures(
         return system.judge.margins(solution, cases, margin.direction, margin.least)
 
     orders = watch.orders(among.tolist(), len(hours))
-    orders = replace(orders, usual=orders.usual | suspects[rows][:, among], all_or_nothing=True)
-    chase = Chase(system, hours, replace(orders, further=margins if margin else None))
+    orders = replace(
+        orders,
+        usual=orders.usual | suspects[rows][:, among],
+        watched=orders.watched | suspects[rows][:, among],
+        further=margins if margin else None,
+        at_any_price=True,
+        # An hour that has been secured has had all that may make a violation go by the way.
+        all_or_nothing=settings.security == "n-1" and policy != "given",
+    )
+    hours = made_solvable(system, hours)
+    chase = Chase(system, hours, orders).run()
     obstacle[rows] = verdicts(system.judge, chase.breaches, len(rows))["cause"].fillna("")
 
     cured = obstacle[rows] == ""
-    before, after = (solve(grid, some.points[cured]) for some in (hours, chase.hours))
-    moved = chase.operator.relief.moved[cured]
-    actions = action_table(series.time[rows][cured], before, after, chase.hours[cured], moved)
+    old, new = (solve(grid, some.points[cured]) for some in (before, chase.hours))
+    moved = (chase.operator.relief.moved | (hours.points.unit_p_mw != before.points.unit_p_mw))[cured]
+    chase.hours.held[:] = True  # every step is listed, since the cured hour itself is not kept
+    actions = action_table(series.time[rows][cured], old, new, chase.hours[cured], moved)
     found = {"cure": np.where(obstacle == "", "operation", "investment"), "obstacle": obstacle}
     return pd.DataFrame(found, series.time, dtype="string").replace("", pd.NA), actions

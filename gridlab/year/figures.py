@@ -9,7 +9,8 @@ from gridlab.year.costs import running_cost
 from gridlab.year.fleet import WEATHER_DRIVEN
 from gridlab.year.hours import Hours, beyond
 from gridlab.year.reserve import headroom_mw, uncovered_mw
-from gridlab.year.securing.breaches import Breaches, Judge, Kind
+from gridlab.year.securing.breaches import Breaches, Kind
+from gridlab.year.securing.judge import Judge
 
 
 def hourly_figures(judge: Judge, hours: Hours, solution: Solution) -> pd.DataFrame:

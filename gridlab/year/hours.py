@@ -90,6 +90,12 @@ class Hours(Table):
         room_mw = (self.offers.upper_mw - self.points.unit_p_mw) * self.points.unit_online
         return self.slack_mw[:, island] - its.of_units(np.maximum(room_mw, 0.0))
 
+    def surplus_mw(self, island: int, its: Island) -> Floats:
+        """How far the slack, or the schedule, takes the online units below their least outputs."""
+        least_mw = np.where(self.offers.spillable, 0.0, self.offers.lower_mw)
+        room_mw = (self.points.unit_p_mw - least_mw) * self.points.unit_online
+        return -self.slack_mw[:, island] - its.of_units(room_mw)
+
 
 def beyond(vm_pu: Floats, low_pu: Floats | float, high_pu: Floats | float) -> Floats:
     """The signed distance to a range. A set-point on its edge is inside, whatever the rounding."""
@@ -121,7 +127,8 @@ def adjusted_steps(
     """Far from the case's load, its shunts' positions may have no solution to act from.
 
     They then start where a continuous control would have them. The shunts that the case leaves
-    fixed always do so in an hour that is `fresh`, with no solution yet.
+    fixed always do so in an hour that is `fresh`, with no solution yet. Either start is tried if
+    the other fails.
     """
     shunts, case_mw = grid.switched_shunts, grid.buses.load_mw.sum()
     far = np.abs(points.load_mw.sum(axis=1) - case_mw) > NEAR_CASE_SHARE * abs(case_mw)
@@ -131,10 +138,9 @@ def adjusted_steps(
         step[smooth] = smooth_steps(grid, points[smooth])
     solution = solve(grid, replace(points, step=step), adjust=True)
     step, stepping = solution.problem.step.copy(), solution.stepping.copy()
-    if shunts.acts.any() and len(rows := np.flatnonzero(~solution.solved & ~smooth)):
-        again = solve(
-            grid, replace(points[rows], step=smooth_steps(grid, points[rows])), adjust=True
-        )
+    if shunts.acts.any() and len(rows := np.flatnonzero(~solution.solved)):
+        other = np.where(smooth[rows, None], points.step[rows], smooth_steps(grid, points[rows]))
+        again = solve(grid, replace(points[rows], step=other), adjust=True)
         step[rows[again.solved]] = again.problem.step[again.solved]
         stepping[rows[again.solved]] = again.stepping[again.solved]
     return step, stepping

@@ -26,8 +26,8 @@ from gridlab.year.linear import other_demand_mw
 from gridlab.year.policy.outlook import Schedule
 from gridlab.year.policy.schedule import schedule_year
 from gridlab.year.securing.breaches import INTACT_CASE, Breaches, Kind
-from gridlab.year.securing.chase import Chase
-from gridlab.year.securing.orders import Watch
+from gridlab.year.securing.chase import Chase, made_solvable
+from gridlab.year.securing.orders import Watch, unless_collapsed
 from gridlab.year.securing.system import System
 from gridlab.year.securing.watch import learn_watch, sample_rows
 from gridlab.year.series import Series, bus_loads
@@ -89,28 +89,28 @@ def operate_days(
     security = "none" if given else settings.security
 
     def chased(kind: int, intact: bool) -> bool:
-        if intact and kind in (Kind.CAPACITY, Kind.NO_SOLUTION):  # or the policy has made no hour
-            return not given
-        return security == "n-1" or (security == "intact" and intact)
+        in_scope = security == "n-1" or (security == "intact" and intact)
+        return in_scope and unless_collapsed(kind, intact)
 
     rows = np.flatnonzero(reason == "")
-    orders = replace(
-        watch.orders(watch.watched, len(rows)),
-        chased=chased,
-        day=schedule.day[rows],
-        barred=schedule.barred[rows],
-        in_reserve=schedule.in_reserve[rows],
-    )
+    day, barred, in_reserve = schedule.day[rows], schedule.barred[rows], schedule.in_reserve[rows]
+    hours = scheduled.copy()
+    if not given:  # a unit that joins the reserve that day must not be left too short a rest
+        joins = pd.DataFrame(in_reserve).groupby(day).transform("any").to_numpy(bool)
+        joins = joins & (grid.units.min_down_h > 1)
+        hours[rows] = made_solvable(system, scheduled[rows], day, barred | joins)
+    orders = watch.orders(watch.watched, len(rows))
+    orders = replace(orders, chased=chased, day=day, barred=barred, in_reserve=in_reserve)
     if security != "n-1":
         orders = replace(orders, gates={})
-    secured = Chase(system, scheduled[rows], orders)
-    hours, moved = scheduled.copy(), np.zeros_like(schedule.online)
-    hours[rows], moved[rows] = secured.hours, secured.operator.relief.moved
+    secured = Chase(system, hours[rows], orders).run()
+    moved = hours.points.unit_p_mw != scheduled.points.unit_p_mw
+    hours[rows], moved[rows] = secured.hours, moved[rows] | secured.operator.relief.moved
 
     reason[rows] = _failure(grid, secured.hours, given)
     _shut_down(hours, np.flatnonzero(reason != ""))
     solution = solve(grid, hours.points)
-    before = solution if security == "none" else solve(grid, scheduled.points)
+    before = solve(grid, scheduled.points)
     breaches = secured.breaches.at(rows)
     failed = Breaches.of(np.flatnonzero(~hours.solved), INTACT_CASE, Kind.NO_SOLUTION)
     breaches = Breaches.concatenate([breaches[hours.solved[breaches.hour]], failed])
@@ -121,7 +121,7 @@ def operate_days(
         solution=solution,
         status=np.where(hours.solved, "solved", "infeasible"),
         reason=reason.astype(str),
-        actions=action_table(series.time, before, solution, hours, moved & (security != "none")),
+        actions=action_table(series.time, before, solution, hours, moved),
         hourly=hourly.set_axis(series.time.rename("time")),
         stepping=hours.stepping,
     )
@@ -135,9 +135,9 @@ def system_of(
     among: Sequence[int] | None = None,
 ) -> System:
     """With all the study's outages, or those at these positions."""
-    outages, by_cost = lists.outages(grid), policy_of(grid.units, series, settings) == "economic"
+    outages, policy = lists.outages(grid), policy_of(grid.units, series, settings)
     outages = outages if among is None else tuple(outages[k] for k in among)
-    return System(grid, settings, outages, lists.monitored(grid), by_cost=by_cost)
+    return System(grid, settings, outages, lists.monitored(grid), policy)
 
 
 def _scheduled(

@@ -12,11 +12,10 @@ from gridlab.steady.power_flow import solve
 from gridlab.steady.search import sound_start
 from gridlab.year.fleet import assign_roles, energy_limited, policy_of, run_for_voltage
 from gridlab.year.policy.outlook import Outlook
+from gridlab.year.securing.judge import GIVEN_SLACK_SHARE
 from gridlab.year.series import Series
 from gridlab.year.settings import OperationSettings
 from gridlab.year.shunts import with_stepped_shunts
-
-NOTABLE_IMBALANCE_SHARE = 0.05  # more than losses explain
 
 
 def prepare(grid: Grid, series: Series, settings: OperationSettings) -> Grid:
@@ -128,12 +127,12 @@ def _imbalance_notes(
     series: Series, where: str, load_mw: Floats, least_mw: Floats, most_mw: Floats
 ) -> tuple[str, ...]:
     imbalance_mw = np.abs(load_mw - np.clip(load_mw, least_mw, most_mw))
-    notable = imbalance_mw > NOTABLE_IMBALANCE_SHARE * np.abs(load_mw)
+    notable = imbalance_mw > GIVEN_SLACK_SHARE * np.abs(load_mw)
     if not notable.any():
         return ()
     worst = np.argmax(imbalance_mw)
     return (
-        f"The study's dispatch misses the load{where} by more than {NOTABLE_IMBALANCE_SHARE:.0%} "
+        f"The study's dispatch misses the load{where} by more than {GIVEN_SLACK_SHARE:.0%} "
         f"in {notable.sum():,} hours, and by {imbalance_mw[worst]:,.0f} MW at "
         f"{series.time[worst]}. The online dispatchable units share the difference as slack.",
     )

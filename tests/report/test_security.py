@@ -98,7 +98,7 @@ def test_failing_hours_that_were_not_searched_are_counted(secure):
 
     headline = Page.of(secure, hours=hours).headline("investment")
 
-    assert (headline["strong"], headline["tone"]) == ("≥ 0", "warning")
+    assert (headline["strong"], headline["tone"]) == ("0", "warning")
     assert "Not searched: 2 failing hours" in headline["small"]
 
 

@@ -90,8 +90,7 @@ def check_actions(grid, series, options, operation):
     """They are the whole difference from the hours as scheduled."""
     plain = operate(grid, series, replace(options, security="none"))
     both = (plain.status == "solved") & (operation.status == "solved")
-    scheduled = schedule_year(grid, series, options).online  # short of any start for the losses
-    both &= (plain.points.unit_online == scheduled).all(axis=1)
+    both &= ~series.time.isin(plain.actions.time)  # which it takes to give an hour a solution
     actions, change_mw = operation.actions, operation.points.unit_p_mw - plain.points.unit_p_mw
     sums = actions.groupby("time")[["mw", "cost"]].sum().reindex(series.time, fill_value=0)[both]
     assert_allclose(sums.mw, change_mw.sum(axis=1)[both], atol=1e-6)
@@ -174,9 +173,7 @@ def test_the_actions_of_a_cure_make_its_hour_secure(seed):
         for k in np.flatnonzero(steps.name == element):
             own = steps.setting[steps.first[k] : steps.first[k + 1]]
             points.step[hour, k] = np.abs(own - own[points.step[hour, k]] - mvar).argmin()
-    adjusted = replace(points, step=solve(grid, points, adjust=True).problem.step)
-    secure = [secure_by_another_pass(grid, series, options, p) for p in (points, adjusted)]
-    assert np.any(secure, axis=0)[cured].all()
+    assert secure_by_another_pass(grid, series, options, points)[cured].all()
 
 
 @pytest.mark.parametrize("seed", SEEDS)

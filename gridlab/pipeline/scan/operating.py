@@ -97,11 +97,11 @@ def operated_hours(operation: Operation) -> pd.DataFrame:
 
 
 def failing_hours(
-    chunk: Entry, outages: Entry | None, margins: Sequence[pd.DataFrame], least: float, every: int
+    chunk: Entry, outages: Entry | None, margins: Sequence[pd.DataFrame], least: float
 ) -> dict[int, list[str]]:
     """The rows of a chunk that fail a criterion, each with the outages that are known to matter.
 
-    `margins` are the labels of the margin targets. Only one row in `every` counts.
+    `margins` are the labels of the margin targets.
     """
     hours = chunk.frame("hours")
     suspects: dict[pd.Timestamp, list[str]] = {time: [] for time in hours.index[~hours["secure"]]}
@@ -117,10 +117,19 @@ def failing_hours(
             suspects.setdefault(time, []).extend(name for name in known if not pd.isna(name))
     rows = hours.index.get_indexer(list(suspects)).tolist()
     return {
-        r: sorted(set(s))
-        for r, s in sorted(zip(rows, suspects.values(), strict=True))
-        if r % every == 0
+        row: sorted(set(names)) for row, names in sorted(zip(rows, suspects.values(), strict=True))
     }
+
+
+def thinned(failing: list[dict[int, list[str]]], most: int | None) -> list[dict[int, list[str]]]:
+    """At most so many of all the chunks' failing hours, evenly spread."""
+    hours = [(chunk, row) for chunk, rows in enumerate(failing) for row in rows]
+    if most is None or len(hours) <= most:
+        return failing
+    kept = {hours[k] for k in np.linspace(0, len(hours) - 1, most).astype(int)}
+    return [
+        {r: names for r, names in rows.items() if (k, r) in kept} for k, rows in enumerate(failing)
+    ]
 
 
 @stage

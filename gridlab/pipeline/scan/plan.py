@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -55,7 +54,7 @@ class ScanPlan:
     direction: Direction  # of the worst hours' PV curves
     lists: Contingencies  # that hours are secured against
     outages: Contingencies | None  # the same with any first outages, to solve in every hour
-    cure_every: int  # one hour in so many is given a cure
+    most_cures: int | None  # hours in which one is sought
     report: ReportSettings
     seed: int
     out: Path
@@ -124,7 +123,7 @@ def plan_scan(study: "LoadedStudy", *, store: Path, out: Path, seed: int = 0) ->
         direction=settings.scan.stress(),
         lists=replace(listed, first=()),
         outages=outages,
-        cure_every=1 if is_secured else _stride(hours, _MOST_UNSECURED_CURES),
+        most_cures=None if is_secured else _MOST_UNSECURED_CURES,
         report=settings.report,
         seed=seed,
         out=out.resolve(),
@@ -142,11 +141,6 @@ def hours_per_chunk(hours: int, buses: int) -> int:
     usual = max(_LEAST_HOURS_PER_CHUNK, math.ceil(hours / _USUAL_CHUNKS))
     days = min(math.ceil(usual / HOURS_A_DAY), _MOST_BUS_HOURS_PER_CHUNK // buses // HOURS_A_DAY)
     return HOURS_A_DAY * max(1, days)
-
-
-def _stride(hours: int, most: int) -> int:
-    """The least that takes no more than `most` hours, and comes to every hour of the day."""
-    return next(n for n in count(math.ceil(hours / most)) if math.gcd(n, HOURS_A_DAY) == 1)
 
 
 def _check_columns_are_free(targets: tuple[Target, ...]) -> None:

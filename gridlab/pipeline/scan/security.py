@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from gridlab.grid.model import Flags, Grid
+from gridlab.grid.model import Flags, Floats, Grid
 from gridlab.report.blocks import Summary
 from gridlab.store.entries import Entry
 from gridlab.store.files import from_rows
@@ -39,6 +39,7 @@ def security_results(
     securing_cost = costs.sum().mask(costs.count() < costs.size()).reindex(time, fill_value=0.0)
     hours = hours.assign(
         cost=hours["cost"] + starts_cost.reindex(time),
+        beyond_ramps_mw=_beyond_ramps_mw(grid, time, chunks, online),
         securing_cost=securing_cost.where(hours["status"] != "infeasible"),
     )
     if by_hour is not None:
@@ -59,6 +60,7 @@ def security_results(
     summary = {
         "outages": watch.outages,
         "outages_judged": watch.outages if by_hour is not None else len(watch.watched),
+        "outages_watched": len(watch.watched),
         **_counts(hours),
         "cost": _total(hours["cost"][hours["status"] != "infeasible"]),
         "securing_cost": _total(actions["cost"]),
@@ -74,6 +76,24 @@ def _starts(time: pd.DatetimeIndex, online: Flags) -> Flags:
     starts = online & ~np.roll(online, 1, axis=0)
     starts[[part.start for part in stretches(time) if part.stop]] = False
     return starts
+
+
+def _beyond_ramps_mw(
+    grid: Grid, time: pd.DatetimeIndex, chunks: Sequence[Entry], online: Flags
+) -> Floats:
+    """How far the units' changes from the hour before pass their ramps. Load comes before those."""
+    units = grid.units
+    slow = units.ramp_mw_per_h < units.p_max_mw - units.p_min_mw
+    parts = [
+        from_rows(chunk.table("points")["unit_p_mw"])[:, slow] for chunk in chunks if slow.any()
+    ]
+    above_mw = (
+        np.concatenate(parts or [online[:, slow]]) - units.p_min_mw[slow].clip(0) * online[:, slow]
+    )
+    beyond_mw = np.abs(above_mw - np.roll(above_mw, 1, axis=0)) - units.ramp_mw_per_h[slow]
+    served = online.sum(axis=1) > 0
+    beyond_mw[[part.start for part in stretches(time)]] = beyond_mw[~np.roll(served, 1)] = 0.0
+    return np.where(served, beyond_mw.clip(0).sum(axis=1).round(6), np.nan)
 
 
 def _with_start_costs(
@@ -114,6 +134,7 @@ def _counts(hours: pd.DataFrame) -> Summary:
     common = places.value_counts().sort_index().sort_values(ascending=False, kind="stable")
     return {
         "hours_secure": int(hours["secure"].sum()),
+        "hours_beyond_ramps": int((hours["beyond_ramps_mw"] > 0).sum()),
         "hours_operation": int(cures.get("operation", 0)),
         "hours_investment": int(cures.get("investment", 0)),
         "hours_with_no_cure_sought": int((~hours["secure"] & hours["cure"].isna()).sum()),

@@ -16,7 +16,7 @@ HOUR_COLUMNS = (
     *("time", "status", "reason", "losses_mw", "load_mw", "renewable_mw", "curtailed_mw"),
     *("vm_min_pu", "vm_min_bus", "vm_max_pu", "vm_max_bus", "in_band"),
     *("committed_units", "reserve_mw", "reserve_short_mw", "slack_mw", "beyond_limits_mw"),
-    *("max_loading_percent", "branches_over_rating", "cost", "securing_cost"),
+    *("max_loading_percent", "branches_over_rating", "cost", "securing_cost", "beyond_ramps_mw"),
     *("secure", "failed_criteria", "cause", "cure", "obstacle"),
 )
 

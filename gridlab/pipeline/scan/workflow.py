@@ -81,8 +81,11 @@ class Steps:
             after_outages=any(isinstance(target, N1LoadMargin) for target in margins),
         )
         values, pending = [labels[target].frame("labels") for target in margins], []
-        for chunk, schedule, outaged in zip_longest(chunks, self.schedules, singles):
-            if failing := operating.failing_hours(chunk, outaged, values, least, plan.cure_every):
+        pairs = zip_longest(chunks, singles)
+        found = [operating.failing_hours(chunk, outaged, values, least) for chunk, outaged in pairs]
+        found = operating.thinned(found, plan.most_cures)
+        for chunk, schedule, failing in zip(chunks, self.schedules, found, strict=True):
+            if failing:
                 job = (
                     plan.grid,
                     chunk,

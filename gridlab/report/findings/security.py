@@ -59,7 +59,7 @@ def headlines(found: Summary, years: Sequence[TargetYear]) -> Iterator[Headline]
     detail += f" Not searched: {counted(unsearched, 'failing hour')}." * bool(unsearched)
     in_doubt = doubts or unsearched or operation or any(year.estimated for year in margins)
     yield Headline(
-        f"{'≥ ' * bool(unsearched or _unjudged(found))}{investment:,}",
+        f"{investment:,}",
         f"{plural(investment, 'hour')} in need of investment",
         detail,
         "bad" if investment else "warning" if in_doubt else "good",
@@ -119,6 +119,8 @@ def remaining(found: Summary) -> Iterator[Block]:
         yield f"Hours that fail each operating criterion: {', '.join(counts)}."
     if curable := found["hours_operation"]:
         yield f"Operation could cure {counted(curable, 'hour')}, by the actions in cures.parquet."
+        if (watched := found["outages_watched"]) < found["outages"]:
+            yield f"They are checked against {watched:,} outages, and those that failed the hour."
     if obstacles := found["obstacles"]:
         cells = [
             {"Obstacle": o["obstacle"], "Hours": f"{o['hours']:,}", "For example": clock(o["time"])}
@@ -131,6 +133,8 @@ def remaining(found: Summary) -> Iterator[Block]:
 
 def _doubts(found: Summary) -> list[str]:
     doubts = [_NOT_SECURED.get(found["secured_against"], "")]
+    if hours := found["hours_beyond_ramps"]:
+        doubts.append(f"Units pass their ramps in {counted(hours, 'hour')}.")
     if _unjudged(found):
         doubts.append(
             f"Only {found['outages_judged']:,} of {found['outages']:,} outages were judged."

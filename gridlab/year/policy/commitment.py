@@ -32,7 +32,7 @@ class Fleet(NamedTuple):
     block_price: Floats
 
 
-class Needs(NamedTuple):
+class Demand(NamedTuple):
     """By hour, or by hour and unit."""
 
     edges: Integers  # between unbroken runs of hours
@@ -63,38 +63,38 @@ class _Prices(NamedTuple):
 
 
 class Commitment:
-    """It can be improved again and again, under other needs."""
+    """It can be improved again and again, under other demand."""
 
     def __init__(self, fleet: Fleet, hours: int) -> None:
         self._fleet, self.online = fleet, np.zeros((hours, len(fleet.floor_price)), dtype=bool)
 
-    def improve(self, needs: Needs, prices: Iterable[tuple[float, float]]) -> None:
+    def improve(self, demand: Demand, prices: Iterable[tuple[float, float]]) -> None:
         """One pass over the units for each price of a shortage and of missing reserve."""
         hours, fleet = len(self.online), self._fleet
         wanted, stacks = (
-            (self.online & needs.may) | needs.must,
+            (self.online & demand.may) | demand.must,
             np.zeros((hours, len(_Stack._fields))),
         )
         self.online[:] = False
-        _stack_up(fleet, needs, self.online, stacks, wanted)
+        _stack_up(fleet, demand, self.online, stacks, wanted)
         room = np.zeros((4, hours + 1)), np.zeros(hours, dtype=bool)
         for shortage, reserve in prices:
             blocks = int(np.searchsorted(fleet.block_price, shortage))
-            _improve(fleet, needs, _Prices(shortage, reserve, blocks), self.online, stacks, *room)
+            _improve(fleet, demand, _Prices(shortage, reserve, blocks), self.online, stacks, *room)
 
 
 @kernel
-def _stack_up(fleet: Fleet, needs: Needs, online: Flags, stacks: Floats, wanted: Flags) -> None:
+def _stack_up(fleet: Fleet, demand: Demand, online: Flags, stacks: Floats, wanted: Flags) -> None:
     for hour in range(len(online)):
         for unit in range(online.shape[1]):
             if wanted[hour, unit]:
-                _write(stacks, hour, _switched(fleet, needs, online, stacks, hour, unit))
+                _write(stacks, hour, _switched(fleet, demand, online, stacks, hour, unit))
 
 
 @kernel
 def _improve(
     fleet: Fleet,
-    needs: Needs,
+    demand: Demand,
     prices: _Prices,
     online: Flags,
     stacks: Floats,
@@ -103,31 +103,31 @@ def _improve(
 ) -> None:
     hours, cost, extra = len(online), room[0], room[1]
     for hour in range(hours):
-        stack = _loaded(fleet, needs, prices, online, _read(stacks, hour), hour)
+        stack = _loaded(fleet, demand, prices, online, _read(stacks, hour), hour)
         _write(stacks, hour, stack)
-        cost[hour] = _cost(fleet, needs, prices, stack, hour)
+        cost[hour] = _cost(fleet, demand, prices, stack, hour)
     for unit in range(online.shape[1]):
         if fleet.average_price[unit] > prices.shortage and not prices.reserve:
             break
         for hour in range(hours):  # what it adds to the cost by running
-            if needs.must[hour, unit] or not needs.may[hour, unit]:
-                change = -1e9 if needs.must[hour, unit] else 1e9
+            if demand.must[hour, unit] or not demand.may[hour, unit]:
+                change = -1e9 if demand.must[hour, unit] else 1e9
             else:
-                stack = _switched(fleet, needs, online, stacks, hour, unit)
-                stack = _loaded(fleet, needs, prices, online, stack, hour)
-                change = _cost(fleet, needs, prices, stack, hour) - cost[hour]
+                stack = _switched(fleet, demand, online, stacks, hour, unit)
+                stack = _loaded(fleet, demand, prices, online, stack, hour)
+                change = _cost(fleet, demand, prices, stack, hour) - cost[hour]
                 change *= 1 if online[hour, unit] else -1
                 online[hour, unit] = not online[hour, unit]
             extra[hour + 1] = extra[hour] + np.rint(change) + 1  # whole, so that sums are exact
-        for k in range(len(needs.edges) - 1):
-            _best_runs(fleet, unit, needs.edges[k], needs.edges[k + 1], room, best)
+        for k in range(len(demand.edges) - 1):
+            _best_runs(fleet, unit, demand.edges[k], demand.edges[k + 1], room, best)
         for hour in range(hours):
-            wanted = needs.must[hour, unit] or (best[hour] and needs.may[hour, unit])
+            wanted = demand.must[hour, unit] or (best[hour] and demand.may[hour, unit])
             if wanted != online[hour, unit]:
-                stack = _switched(fleet, needs, online, stacks, hour, unit)
-                stack = _loaded(fleet, needs, prices, online, stack, hour)
+                stack = _switched(fleet, demand, online, stacks, hour, unit)
+                stack = _loaded(fleet, demand, prices, online, stack, hour)
                 _write(stacks, hour, stack)
-                cost[hour] = _cost(fleet, needs, prices, stack, hour)
+                cost[hour] = _cost(fleet, demand, prices, stack, hour)
 
 
 @inlined
@@ -162,37 +162,37 @@ def _best_runs(fleet: Fleet, unit: int, first: int, last: int, room: Floats, bes
 
 @inlined
 def _switched(
-    fleet: Fleet, needs: Needs, online: Flags, stacks: Floats, hour: int, unit: int
+    fleet: Fleet, demand: Demand, online: Flags, stacks: Floats, hour: int, unit: int
 ) -> _Stack:
     """Start or stop a unit, with the edge left where it is."""
     edge, mw, cost, least_mw, capacity_mw = _read(stacks, hour)
     sign = -1.0 if online[hour, unit] else 1.0
     online[hour, unit] = not online[hour, unit]
-    lower_mw = sign * needs.lower_mw[hour, unit]
+    lower_mw = sign * demand.lower_mw[hour, unit]
     mw, cost = mw + lower_mw, cost + sign * fleet.floor_price[unit]
     for block in fleet.own_block[fleet.first_block[unit] : fleet.first_block[unit + 1]]:
         if block < edge:
-            width_mw = sign * _width_mw(fleet, needs, hour, block)
+            width_mw = sign * _width_mw(fleet, demand, hour, block)
             mw, cost = mw + width_mw, cost + width_mw * fleet.block_price[block]
-    capacity_mw += sign * needs.capacity_mw[hour, unit]
+    capacity_mw += sign * demand.capacity_mw[hour, unit]
     return _Stack(edge, mw, cost, least_mw + lower_mw, capacity_mw)
 
 
 @inlined
 def _loaded(
-    fleet: Fleet, needs: Needs, prices: _Prices, online: Flags, stack: _Stack, hour: int
+    fleet: Fleet, demand: Demand, prices: _Prices, online: Flags, stack: _Stack, hour: int
 ) -> _Stack:
     """Move the edge to the block that meets the demand."""
     edge, mw, cost = int(stack.edge), stack.mw, stack.cost
-    demand_mw = needs.demand_mw[hour] - needs.free_mw[hour]
+    demand_mw = demand.demand_mw[hour] - demand.free_mw[hour]
     while edge > 0 and (mw > demand_mw or edge > prices.blocks):
         edge -= 1
         if online[hour, fleet.block_unit[edge]]:
-            width_mw = _width_mw(fleet, needs, hour, edge)
+            width_mw = _width_mw(fleet, demand, hour, edge)
             mw, cost = mw - width_mw, cost - width_mw * fleet.block_price[edge]
     while edge < prices.blocks and mw < demand_mw:
         if online[hour, fleet.block_unit[edge]]:
-            width_mw = _width_mw(fleet, needs, hour, edge)
+            width_mw = _width_mw(fleet, demand, hour, edge)
             if mw + width_mw > demand_mw:
                 break
             mw, cost = mw + width_mw, cost + width_mw * fleet.block_price[edge]
@@ -201,23 +201,23 @@ def _loaded(
 
 
 @inlined
-def _cost(fleet: Fleet, needs: Needs, prices: _Prices, stack: _Stack, hour: int) -> float:
-    edge, demand_mw = int(stack.edge), needs.demand_mw[hour] - needs.free_mw[hour]
+def _cost(fleet: Fleet, demand: Demand, prices: _Prices, stack: _Stack, hour: int) -> float:
+    edge, demand_mw = int(stack.edge), demand.demand_mw[hour] - demand.free_mw[hour]
     price = fleet.block_price[edge] if edge < prices.blocks else prices.shortage
     headroom_mw = stack.capacity_mw - max(stack.least_mw, demand_mw)
     return (
         stack.cost
         + price * max(demand_mw - stack.mw, 0.0)
-        + SURPLUS_PRICE * max(stack.least_mw - needs.demand_mw[hour], 0.0)
-        + prices.reserve * max(needs.reserve_mw[hour] - headroom_mw, 0.0)
+        + SURPLUS_PRICE * max(stack.least_mw - demand.demand_mw[hour], 0.0)
+        + prices.reserve * max(demand.reserve_mw[hour] - headroom_mw, 0.0)
     )
 
 
 @inlined
-def _width_mw(fleet: Fleet, needs: Needs, hour: int, block: int) -> float:
+def _width_mw(fleet: Fleet, demand: Demand, hour: int, block: int) -> float:
     unit = fleet.block_unit[block]
-    top_mw = min(needs.upper_mw[hour, unit], fleet.block_high_mw[block])
-    return max(top_mw - max(needs.lower_mw[hour, unit], fleet.block_low_mw[block]), 0.0)
+    top_mw = min(demand.upper_mw[hour, unit], fleet.block_high_mw[block])
+    return max(top_mw - max(demand.lower_mw[hour, unit], fleet.block_low_mw[block]), 0.0)
 
 
 @inlined

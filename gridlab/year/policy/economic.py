@@ -5,7 +5,7 @@ import numpy as np
 from gridlab.grid.model import Flags, Floats, UnitKind
 from gridlab.year.costs import MEDIAN_PRICE, MeritOrder
 from gridlab.year.fleet import TOLERANCE_MW, energy_limited
-from gridlab.year.policy.commitment import Commitment, Fleet, Needs
+from gridlab.year.policy.commitment import Commitment, Demand, Fleet
 from gridlab.year.policy.outlook import Outlook
 from gridlab.year.policy.runs import least_hours, stretches
 from gridlab.year.policy.weeks import Supply, keep_ramps, use_energy
@@ -30,7 +30,7 @@ class Economic:
         self._reserve_mw = share * np.abs(outlook.load_mw) + TOLERANCE_MW
 
         self.lower_mw, self.upper_mw = offers.lower_mw.copy(), offers.upper_mw.copy()
-        self.online, self._may = offers.online.copy(), offers.online | offers.startable
+        self.online, self.may_run = offers.online.copy(), offers.online | offers.startable
         self._limited = energy_limited(grid.units, outlook.series, outlook.settings)
         self._use_energy()
         self._must = self.online.copy()
@@ -49,7 +49,7 @@ class Economic:
     def reserved(self) -> Flags:
         """The commitment with the units added that cover the largest loss."""
         offers, needed = self._outlook.offers, float(self._needed[-1])
-        capacity_mw = offers.capacity_mw * self._may
+        capacity_mw = offers.capacity_mw * self.may_run
         for k, island in enumerate(self._outlook.islands):
             loss_mw = reserve_for_loss_mw(
                 capacity_mw * island.units,
@@ -82,8 +82,8 @@ class Economic:
                 runs = (np.abs(p_mw) > TOLERANCE_MW) & (np.abs(p_mw) >= least_mw - TOLERANCE_MW)
                 self.upper_mw[:, own] = self.lower_mw[:, own] = p_mw * runs
                 self.online[:, own] = runs | firm[:, own]
-                self._may[:, own] &= least_mw == 0  # it can spin with no load
-                self._may[:, own] |= runs
+                self.may_run[:, own] &= least_mw == 0  # it can spin with no load
+                self.may_run[:, own] |= runs
 
     def _follow_ramps(self) -> None:
         """Dispatch. Where the ramps cannot follow the load, commit more and try again."""
@@ -112,7 +112,7 @@ class Economic:
         """In an island with no dispatchable unit online, the one with the least minimum runs."""
         added = np.zeros_like(self._must)
         for members in self._members:
-            may = self._may[:, members]
+            may = self.may_run[:, members]
             rows = np.flatnonzero(may.any(axis=1) & ~self.online[:, members].any(axis=1))
             least_mw = np.where(may[rows], np.maximum(self.lower_mw[rows][:, members], 0), np.inf)
             added[rows, members[least_mw.argmin(axis=1)]] = True
@@ -175,7 +175,7 @@ class Economic:
         for k, members in enumerate(self._members):
             others = np.flatnonzero(self._outlook.islands[k].units & ~self._units.dispatchable)
             least_mw = self.lower_mw.take(others, axis=1).sum(axis=1)
-            needs = Needs(
+            demand = Demand(
                 edges=edges,
                 demand_mw=self._demand_mw[:, k] - least_mw,
                 free_mw=self.upper_mw.take(others, axis=1).sum(axis=1) - least_mw,
@@ -184,9 +184,9 @@ class Economic:
                 upper_mw=self.upper_mw.take(members, axis=1),
                 capacity_mw=capacity_mw.take(members, axis=1),
                 must=must.take(members, axis=1),
-                may=self._may.take(members, axis=1),
+                may=self.may_run.take(members, axis=1),
             )
-            self._commitments[k].improve(needs, prices)
+            self._commitments[k].improve(demand, prices)
             online[:, members] = self._commitments[k].online
         return online
 

@@ -1,7 +1,9 @@
 """The order in which the case's units leave as the load falls, and those that must not."""
 
 from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from gridlab.grid.model import Flags, Floats, Grid, Integers
 from gridlab.grid.points import OperatingPoints
 from gridlab.steady.margin import load_margin
 from gridlab.steady.power_flow import solve
+from gridlab.steady.solution import Solution
 from gridlab.year.hours import adjusted_steps
 from gridlab.year.series import split_load
 
@@ -17,6 +20,7 @@ from gridlab.year.series import split_load
 KEPT_POWER = 0.5
 LEVELS = 0.95, 0.9, 0.85, 0.8, 0.7, 0.6, 0.5, 0.4  # of the case's load, at which leaving is tried
 KEPT_MARGIN = 0.8  # of the case's, or of that with every unit on if that is less
+MOST_CHANGE_PU = 0.08  # of any voltage, from that with every unit on
 MOST_KEPT = 64
 
 
@@ -35,57 +39,52 @@ def order_of_leaving(grid: Grid) -> Integers:
 
 
 def needed_for_voltage(grid: Grid, area: Integers, free: Flags, lowest: float) -> Flags:
-    """Of the `free` units, those whose leaving takes the load margin with it.
+    """Of the `free` units, those whose leaving takes the load margin or a voltage with it.
 
     The case is scaled down towards the `lowest` level, and units are taken off in their order.
     """
     units, order = grid.units, order_of_leaving(grid)
     made_mw = np.maximum(units.p_mw, 0.0) * (units.online & units.available & units.dispatchable)
     area_mw, needed = np.bincount(area, made_mw), np.zeros(len(units), dtype=bool)
-    case_margin = _margin(grid, area, made_mw, 1.0, order[:0], np.inf)
+    solve_at = partial(_scaled_case, grid, area, made_mw)
+    case_margin = load_margin(solve_at(1.0, [])).value[0]
     for level, above in zip(LEVELS, (1.0, *LEVELS), strict=False):
         if above <= lowest or not case_margin > 0:
             break
-        least = KEPT_MARGIN * _margin(
-            grid, area, made_mw, level, order[:0], case_margin, case_margin
-        )
+        all_on = solve_at(level, [])
+        least = KEPT_MARGIN * min(load_margin(all_on, enough=case_margin).value[0], case_margin)
         while least > 0 and needed.sum() < MOST_KEPT:
             left_mw, leaving = area_mw * (1 - level**KEPT_POWER), []
             for unit in order[(free & ~needed & (made_mw > 0))[order]].tolist():
                 left_mw[area[unit]] -= made_mw[unit]
                 leaving += [unit] * bool(left_mw[area[unit]] >= 0)
-
-            def fails(count: int) -> bool:
-                gone = np.array(leaving[:count], dtype=np.int64)  # noqa: B023
-                return not _margin(grid, area, made_mw, level, gone, least) >= least  # noqa: B023
-
-            if not fails(len(leaving)):
+            fails = partial(_fails, partial(solve_at, level), all_on, least)
+            if not fails(leaving):
                 break
-            needed[leaving[bisect_left(range(1, len(leaving)), True, key=fails)]] = True
+            first_few = [leaving[:count] for count in range(1, len(leaving))]
+            needed[leaving[bisect_left(first_few, True, key=fails)]] = True
     return needed
 
 
-def _margin(
-    grid: Grid,
-    area: Integers,
-    made_mw: Floats,
-    level: float,
-    gone: Integers,
-    enough: float,
-    most: float = np.inf,
-) -> float:
-    """Of the case at this level of load, with each area's other units making up for those gone."""
+def _fails(
+    solve_without: Callable[[list[int]], Solution], all_on: Solution, least: float, gone: list[int]
+) -> bool:
+    solution = solve_without(gone)
+    sound = np.abs(solution.vm_pu - all_on.vm_pu).max() <= MOST_CHANGE_PU
+    return not (sound and load_margin(solution, enough=least).value[0] >= least)
+
+
+def _scaled_case(
+    grid: Grid, area: Integers, made_mw: Floats, level: float, gone: list[int]
+) -> Solution:
+    """At this level of load, with each area's other units making up for those that are gone."""
     case, (fixed_mva, scaling_mva) = OperatingPoints.of_case(grid), split_load(grid)
-    online, load_mva = case.unit_online.copy(), fixed_mva + level * scaling_mva
+    online, load_mva = case.unit_online.copy(), (fixed_mva + level * scaling_mva)[None]
     online[0, gone] = False
     share = np.bincount(area, made_mw) / np.maximum(np.bincount(area, made_mw * online[0]), 1e-9)
     p_mw = level * case.unit_p_mw * np.where(made_mw > 0, share[area], 1.0) * online
     point = replace(
-        case,
-        load_mw=load_mva.real[None],
-        load_mvar=load_mva.imag[None],
-        unit_online=online,
-        unit_p_mw=p_mw,
+        case, load_mw=load_mva.real, load_mvar=load_mva.imag, unit_online=online, unit_p_mw=p_mw
     )
-    settled = replace(point, step=adjusted_steps(grid, point, np.ones(1, dtype=bool))[0])
-    return min(float(load_margin(solve(grid, settled), enough=enough).value[0]), most)
+    step, _ = adjusted_steps(grid, point, fresh=np.ones(1, dtype=bool))
+    return solve(grid, replace(point, step=step))

@@ -16,10 +16,11 @@ def schedule_year(grid: Grid, series: Series, settings: OperationSettings) -> Sc
     """For a grid from `prepare`. The outputs cover an estimate of the losses."""
     outlook, policy = Outlook(grid, series, settings), policy_of(grid.units, series, settings)
     offers = outlook.offers
-    lower_mw, upper_mw = offers.lower_mw, offers.upper_mw
+    lower_mw, upper_mw, may_run = offers.lower_mw, offers.upper_mw, offers.startable
     if policy == "economic":
         made = Economic(outlook)
         online, p_mw, lower_mw, upper_mw = made.online, made.p_mw, made.lower_mw, made.upper_mw
+        may_run = made.may_run
     elif policy == "case":
         online, p_mw = anchored(outlook)
     else:
@@ -33,5 +34,5 @@ def schedule_year(grid: Grid, series: Series, settings: OperationSettings) -> Sc
         lower_mw=lower_mw,
         upper_mw=upper_mw,
         in_reserve=reserved & ~online,
-        barred=barred(grid.units, series.time, reserved),
+        barred=barred(grid.units, series.time, reserved) | (offers.startable & ~may_run),
     )

@@ -3,6 +3,8 @@
 No hour ends worse than it was scheduled, unless another hour's start has made it so.
 """
 
+from typing import Self
+
 import numpy as np
 
 from gridlab.grid.model import Flags, Floats, Integers
@@ -20,55 +22,83 @@ MOST_POINTS = 200.0  # of severity: what one violation, or an outage with no sol
 INTACT_WEIGHT = 10.0  # of a violation that is there all the time, against one after an outage
 
 
+def made_solvable(
+    system: System, hours: Hours, day: Integers | None = None, barred: Flags | bool = False
+) -> Hours:
+    """The hours with the least done that gives each a solution, and output for its losses."""
+    short_mw = np.max([hours.shortfall_mw(*one) for one in enumerate(system.judge.islands)], axis=0)
+    rows = np.flatnonzero(~(short_mw <= hours.tolerance_mw))
+    if not len(rows):
+        return hours
+    rows = rows if day is None else np.flatnonzero(np.isin(day, day[rows]))
+    nothing = np.zeros((len(rows), len(system.outages)), dtype=bool)
+    orders = Orders(
+        chased=lambda kind, intact: intact and kind in (Kind.CAPACITY, Kind.NO_SOLUTION),
+        usual=nothing,
+        watched=nothing,
+        day=None if day is None else day[rows],
+        barred=np.broadcast_to(barred, hours.points.unit_online.shape)[rows],
+    )
+    hours = hours.copy()
+    hours[rows] = Chase(system, hours[rows], orders).run().hours
+    return hours
+
+
 class Chase:
-    """It secures a copy of `scheduled`, which must have been settled, as it is made."""
+    """It secures a copy of `scheduled`, which must have been settled."""
 
     def __init__(self, system: System, scheduled: Hours, orders: Orders) -> None:
         self._system, self._scheduled, self._orders = system, scheduled, orders
         self.hours = scheduled.copy()
-        self.operator = operator = Operator(system, self.hours, orders)
-        self.failed = np.zeros_like(orders.usual)  # the outages that ever did, by hour
+        self.operator = Operator(system, self.hours, orders)
+        self.failed = np.zeros_like(orders.usual)  # by hour, the outages that were the worst
         self.breaches = Breaches.of_columns()  # that are left
         self._acted = np.zeros(len(scheduled), dtype=bool)
 
-        first = self._judge_intact(np.arange(len(scheduled)))[1]
-        operator.plant.add(orders.in_reserve)
+    def run(self) -> Self:
+        """What can be seen without solving an outage is acted on first."""
+        operator, everything = self.operator, np.ones(len(self.hours), dtype=bool)
+        first = self._judge_intact(np.flatnonzero(everything))[1]
+        operator.plant.add(self._orders.in_reserve)
         operator.act(first[(first.kind != Kind.RESERVE) | ~operator.plant.changed[first.hour]])
         operator.relief.foresee()
-        self._run(np.ones(len(scheduled), dtype=bool), MOST_ROUNDS)
-        if not orders.all_or_nothing:
+        self._rounds(everything, MOST_ROUNDS)
+        if not self._orders.all_or_nothing:
             self._undo_harm(first)
+        return self
 
-    def _run(self, stale: Flags, rounds: int) -> None:
-        """An hour's other outages are solved once nothing in its day is changing any more."""
-        operator, day = self.operator, self.operator.plant.day
-        unchecked, cases = stale.copy(), self._orders.usual.copy()
+    def _rounds(self, stale: Flags, rounds: int) -> None:
+        """An hour's other outages are solved once nothing in its day is changing any more.
+
+        The last round only judges, and the one before it only takes back what spoilt an hour.
+        """
+        operator, day, orders = self.operator, self.operator.plant.day, self._orders
+        unchecked, cases = stale.copy(), orders.usual.copy()
         for left in reversed(range(rounds)):
-            stale = stale | self._carry_out()
+            stale, may_act = stale | self._carry_out(), left > 1
             if not (unchecked := unchecked | stale).any():
                 break
             rows = np.flatnonzero(stale)
             solution, found = self._judge_intact(rows)
-            found = Breaches.concatenate(
-                [found, self._judge_outages(self.hours, rows, solution, cases)]
-            )
+            after = self._judge_outages(self.hours, rows, solution, cases)
+            found = Breaches.concatenate([found, after])
             spoilt = stale & ~self.hours.solved & self._scheduled.solved & ~operator.abandoned
-            for hour in np.flatnonzero(spoilt).tolist():
-                operator.step_back(hour) if left > 2 else operator.abandon(hour, wholly=True)
-            if left > 1:
+            for hour in np.flatnonzero(spoilt & bool(left)).tolist():
+                operator.step_back(hour, wholly=not may_act)
+            if may_act:
                 operator.act(found[~spoilt[found.hour]])
 
+            if orders.all_or_nothing:  # an hour that is left with a violation needs no more
+                unchecked[found.hour[operator.abandoned[found.hour]]] = False
             rows = np.flatnonzero(unchecked & ~np.isin(day, day[self._changing()]))
             solution = solve(self._system.grid, self.hours.points[rows])
-            rest = self._judge_outages(self.hours, rows, solution, self._orders.watched & ~cases)
+            rest = self._judge_outages(self.hours, rows, solution, orders.watched & ~cases)
             rest = rest[rest.case != INTACT_CASE]
-            if left > 1:
+            if may_act:
                 operator.act(rest)
-            kept = self.breaches[~stale[self.breaches.hour]]
-            self.breaches = Breaches.concatenate([kept, found, rest])
-            self.failed |= self._system.judge.worst_outages(
-                Breaches.concatenate([found, rest]), len(day)
-            )
+            found = Breaches.concatenate([found, rest])
+            self.breaches = Breaches.concatenate([self.breaches[~stale[self.breaches.hour]], found])
+            self.failed |= self._system.judge.worst_outages(found, len(day))
             cases[self._changing() & self.hours.solved] = False
             cases |= self.failed
             stale, unchecked[rows] = spoilt, False
@@ -85,8 +115,8 @@ class Chase:
             )
             rows = rows[now[rows] > self._harm(before)[rows] + 1e-6]
         for hour in rows.tolist():
-            self.operator.abandon(hour)
-        self._run(np.zeros(count, dtype=bool), MOST_ROUNDS // 2)
+            self.operator.abandon(hour, wholly=False)
+        self._rounds(np.zeros(count, dtype=bool), MOST_ROUNDS // 2)
 
     def _changing(self) -> Flags:
         return self.operator.plant.changed | self.operator.support.changed

@@ -5,6 +5,7 @@ for it is taken back.
 """
 
 from collections import defaultdict
+from enum import Enum, auto
 from functools import cache
 
 import numpy as np
@@ -28,24 +29,38 @@ from gridlab.year.securing.system import System
 PROGRESS = 0.5  # an action is repeated while it leaves no more than this of a violation
 REACTIVE_SHARE = 0.6  # of an overload's MVA, above which its Mvar are the first to act on
 VOLTAGES_AN_HOUR = 12  # that are acted on in one round
+POCKET_NEARNESS = 0.7  # of what a Mvar does at the bus itself
 
-# A number is support in Mvar, with at most so many starts. A name is an action of `Relief`.
-Ladder = tuple[int | str, ...]
-_RAISE = (4, 8, 8, "cut_flows", "cut_flows")
+
+class Act(Enum):
+    HOLD = auto()  # a flow to its rating
+    HOLD_ESTIMATES = auto()
+    CUT_FLOWS = auto()
+    ADD_RESERVE = auto()
+    ADD_CAPACITY = auto()
+    MAKE_ROOM = auto()  # for the least outputs
+    STOP = auto()  # a unit that cannot help making Mvar
+
+
+# A number is support in Mvar, with at most so many starts.
+Ladder = tuple[int | Act, ...]
+_CUT = Act.CUT_FLOWS
 _LADDERS: dict[int, Ladder] = {
-    Kind.OVERLOAD: ("hold",) * 4,
-    Kind.LOW_VOLTAGE: _RAISE,
-    Kind.HIGH_VOLTAGE: (1, 2, 4),
-    Kind.VOLTAGE_DROP: _RAISE,
+    Kind.OVERLOAD: (Act.HOLD,) * 4,
+    Kind.LOW_VOLTAGE: (4, 8, 8, _CUT, _CUT),
+    Kind.HIGH_VOLTAGE: (1, 2, 4, Act.STOP),
+    Kind.VOLTAGE_DROP: (4, 8, 8, _CUT, _CUT),
     Kind.VOLTAGE_RISE: (1, 2, 4),
-    Kind.RESERVE: ("add_reserve",) * 3,
-    Kind.CAPACITY: ("add_capacity",) * 8,
-    Kind.MARGIN: (1, 2, 4, "cut_flows", 8, "cut_flows", 16, "cut_flows"),
-    Kind.NO_SOLUTION: ("hold_estimates", 1, 2, "cut_flows", 4, "cut_flows", 16, "cut_flows"),
+    Kind.RESERVE: (Act.ADD_RESERVE,) * 3,
+    Kind.CAPACITY: (Act.ADD_CAPACITY,) * 8,
+    Kind.SURPLUS: (Act.MAKE_ROOM,),
+    Kind.MARGIN: (1, 2, 4, _CUT, 8, _CUT, 16, _CUT),
+    Kind.NO_SOLUTION: (Act.HOLD_ESTIMATES, 1, 2, _CUT, 4, _CUT, 16, _CUT),
 }
-_AT_A_BUS = Kind.LOW_VOLTAGE, Kind.HIGH_VOLTAGE, Kind.VOLTAGE_DROP, Kind.VOLTAGE_RISE
-_REACTIVE_OVERLOAD = (0, 0, "hold", "hold", 2, "hold")
-_COLLAPSE = (*_LADDERS[Kind.NO_SOLUTION], *(64, "cut_flows") * 3, 1000)  # of the intact grid
+_REACTIVE_OVERLOAD = (0, 0, Act.HOLD, Act.HOLD, 2, Act.HOLD)
+_COLLAPSE = (Act.HOLD_ESTIMATES, 1, 2, *(Act.STOP,) * 3, _CUT, 4, _CUT, 16, *(_CUT, 64) * 4, 1000)
+_BY_MW = Kind.RESERVE, Kind.CAPACITY, Kind.SURPLUS
+_VOLTAGES = Kind.LOW_VOLTAGE, Kind.HIGH_VOLTAGE, Kind.VOLTAGE_DROP, Kind.VOLTAGE_RISE
 
 
 class Operator:
@@ -88,19 +103,20 @@ class Operator:
             for row, k in enumerate(at.tolist()):
                 self._climb(breaches[k], sizes[k], plans, row)
 
-    def step_back(self, hour: int) -> None:
+    def step_back(self, hour: int, *, wholly: bool) -> None:
         """The last actions have cost the hour its solution. Failing those, all go."""
-        if not self._latest[hour]:
-            self.abandon(hour, wholly=self._orders.all_or_nothing)
+        if wholly or not self._latest[hour]:
+            self.abandon(hour, wholly=wholly or self._orders.all_or_nothing)
         for subject in self._latest[hour]:
             rung, size = self._rungs[hour][subject]
             self._rungs[hour][subject] = rung + 1, size
             self._withdraw(hour, subject, for_good=subject.kind in (Kind.OVERLOAD, Kind.RESERVE))
         self._latest[hour] = []
 
-    def abandon(self, hour: int, *, wholly: bool = False) -> None:
-        """Take back all that was done for the hour's own sake. The first time, start again on the
-        intact grid's criteria alone.
+    def abandon(self, hour: int, *, wholly: bool) -> None:
+        """Take back all that was done for the hour's own sake.
+
+        The first time, unless `wholly`, it starts again on the intact grid's criteria alone.
         """
         self.abandoned[hour], self._intact_only[hour] = wholly or self._intact_only[hour], True
         for subject in self._rungs[hour]:
@@ -123,13 +139,13 @@ class Operator:
             hour, subject = breach.hour, breach.subject
             if not self.is_chased(hour, subject):
                 continue
-            if isinstance(self._ladder(breach)[1], str):
+            if breach.kind in _BY_MW or self._ladder(breach)[0] == Act.HOLD:
                 if not later:
                     by_mw.append((breach, size))
                 elif breach.kind == Kind.OVERLOAD:
                     self.relief.hold(breach)
             elif not later and len(by_mvar[hour]) < VOLTAGES_AN_HOUR:
-                if breach.kind in _AT_A_BUS:
+                if breach.kind in _VOLTAGES:
                     low = breach.value < breach.limit
                     near, others = self._pocket(breach.element), buses[hour, low]
                     if (hour, low, breach.case) in cases or not near.isdisjoint(others):
@@ -155,19 +171,29 @@ class Operator:
         else:
             self._withdraw(hour, subject, for_good=True)
 
-    def _take(self, action: int | str, breach: Breach, plans: Plans | None, row: int) -> bool:
-        if plans and isinstance(action, int):
-            return self.support.carry_out(plans, row, breach.subject, action)
-        if plans and action == "cut_flows":
-            needs = plans.needs
-            return self.relief.cut_flows(
-                breach, needs.nearness[row] if needs.located[row] else None
-            )
-        return getattr(self.relief, str(action))(breach)
+    def _take(self, action: int | Act, breach: Breach, plans: Plans | None, row: int) -> bool:
+        relief, needs = self.relief, plans.needs if plans else None
+        match action:
+            case int() if plans:
+                return self.support.carry_out(plans, row, breach.subject, action)
+            case Act.STOP if needs:
+                return self.support.stop_unit(needs, row, breach.subject)
+            case Act.CUT_FLOWS if needs:
+                return relief.cut_flows(breach, needs.nearness[row] if needs.located[row] else None)
+            case Act.HOLD:
+                return relief.hold(breach)
+            case Act.HOLD_ESTIMATES:
+                return relief.hold_estimates(breach)
+            case Act.ADD_RESERVE:
+                return relief.add_reserve(breach)
+            case Act.ADD_CAPACITY:
+                return relief.add_capacity(breach)
+            case _:
+                return relief.make_room(breach)
 
     def _withdraw(self, hour: int, subject: Subject, *, for_good: bool) -> None:
         if for_good:
-            pocket = self._pocket(subject.element) if subject.kind in _AT_A_BUS else ()
+            pocket = self._pocket(subject.element) if subject.kind in _VOLTAGES else ()
             self.given_up[hour] |= {subject, *(subject._replace(element=bus) for bus in pocket)}
         self.support.withdraw(hour, subject)
         self.relief.withdraw(hour, subject)
@@ -187,4 +213,4 @@ class Operator:
         stiffness_pu = system.stiffness_pu(system.grid.units.online[None], intact)
         own = 1.0 * (np.arange(len(system.grid.buses)) == bus)
         (rises_pu,) = system.voltages.rises_pu(own[None], stiffness_pu, intact)
-        return set(np.flatnonzero(rises_pu > 0.7 * rises_pu[bus]).tolist())
+        return set(np.flatnonzero(rises_pu > POCKET_NEARNESS * rises_pu[bus]).tolist())

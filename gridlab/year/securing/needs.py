@@ -63,9 +63,14 @@ def needs_of(
     by_number = np.argsort(grid.buses.number)
     bus[lost] = by_number[np.round(np.nan_to_num(sag_pu, nan=-1.0), 9)[:, by_number].argmax(axis=1)]
 
+    too_high, rising_bus = np.zeros(len(bus), dtype=bool), bus.copy()
+    if len(at := lost[intact[lost]]):
+        too_high[at], rising_bus[at] = _short_of_absorption(system, points[row[at]])
+    bus = np.where(too_high, rising_bus, bus)
+
     blind, weights = kind >= Kind.MARGIN, np.zeros_like(vm_pu)
     short_pu = breaches.limit - breaches.value
-    rise_pu = np.where(blind, BLIND_PU, short_pu + np.sign(short_pu) * AIM_PU)
+    rise_pu = np.where(blind, BLIND_PU * (1 - 2 * too_high), short_pu + np.sign(short_pu) * AIM_PU)
     over = kind == Kind.OVERLOAD
     weights[each[~over], bus[~over]] = 1.0
     weights[over], rise_pu[over] = _for_fewer_mvar(system, breaches[over])
@@ -90,7 +95,7 @@ def needs_of(
     to_go_pu = np.sign(at_unit) * (setpoint_pu - vm_pu)[:, grid.units.regulated_bus]
     per_start = np.fmin(per_start, np.where(blind[:, None], np.nan, np.maximum(to_go_pu, 0.0)))
 
-    located = (kind != Kind.NO_SOLUTION) | ~np.isnan(best_pu).all(axis=1)
+    located = (kind != Kind.NO_SOLUTION) | too_high | ~np.isnan(best_pu).all(axis=1)
     least_pu = breaches.limit + AIM_PU - LOWERING_PU * (kind == Kind.VOLTAGE_DROP)
     too_low = np.isin(kind, (Kind.LOW_VOLTAGE, Kind.VOLTAGE_DROP))
     too_low &= ~(intact & bool(points.step.size))  # taps and shunts may do more
@@ -108,6 +113,19 @@ def needs_of(
         online=online,
         setpoint_pu=setpoint_pu,
     )
+
+
+def _short_of_absorption(system: System, points: OperatingPoints) -> tuple[Flags, Integers]:
+    """Whether the lower reactive limits are what leaves no solution, and at which bus most."""
+    grid, solution = system.grid, solve(system.grid, points, q_limits=False)
+    mvar, (low, high) = solution.unit_q_mvar(), grid.units.q_limits_mvar(points.unit_p_mw)
+    running = points.unit_online & grid.units.regulates
+    under, over = (
+        np.where(running, np.fmax(excess, 0.0), 0.0) for excess in (low - mvar, mvar - high)
+    )
+    by_name = np.argsort(grid.units.name)
+    unit = by_name[np.round(under[:, by_name], 4).argmax(axis=1)]
+    return under.sum(axis=1) > 2 * over.sum(axis=1), grid.units.bus[unit]
 
 
 def _states(system: System, base: Solution, row: Integers, case: Integers) -> list[np.ndarray]:

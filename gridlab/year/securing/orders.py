@@ -7,21 +7,27 @@ import numpy as np
 
 from gridlab.grid.model import Flags, Integers
 from gridlab.steady.solution import Solution
-from gridlab.year.securing.breaches import INTACT_CASE, Breaches
+from gridlab.year.securing.breaches import INTACT_CASE, Breaches, Kind
+
+
+def unless_collapsed(kind: int, intact: bool) -> bool:
+    """An hour that `made_solvable` could not help is not tried again."""
+    return not (intact and kind == Kind.NO_SOLUTION)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Orders:
     """Tables have a row for each hour."""
 
-    chased: Callable[[int, bool], bool] = lambda *_: True  # by kind, and whether it is intact
+    chased: Callable[[int, bool], bool] = unless_collapsed  # by kind, and whether it is intact
     usual: Flags  # by outage: solved first
-    watched: Flags  # one row, by outage: solved once the rest is in order
+    watched: Flags  # by outage, in one row or a row each: solved once the rest is in order
     gates: dict[tuple[int, int], float] = field(default_factory=dict)  # their usual limits, in MW
     day: Integers | None = None  # this and the next two are as in `Schedule`
     barred: Flags | bool = False
     in_reserve: Flags | bool = False
     further: Callable[[Solution, Flags], Breaches] | None = None  # criteria to meet
+    at_any_price: bool = False
     all_or_nothing: bool = False  # leave an hour as soon as anything in it is given up
 
 

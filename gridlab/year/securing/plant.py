@@ -38,6 +38,7 @@ class Plant:
         unramped = hours.offers.lower_mw <= np.maximum(grid.units.p_min_mw, 0.0) + TOLERANCE_MW
         self.stoppable = self._free & self._online & quick & unramped
         self.changed = np.zeros(len(hours), dtype=bool)
+        self._stops = defaultdict[tuple[int, Hashable], list[int]](list)
         # By the first row of a day: the hour, unit and purpose of each start.
         self._starts = defaultdict[int, list[tuple[int, int, Hashable]]](list)
 
@@ -65,7 +66,9 @@ class Plant:
         return started
 
     def withdraw(self, hour: int, purpose: Hashable) -> None:
-        """Take back the starts that were made for this."""
+        """Take back the starts and stops that were made for this."""
+        if stopped := self._stops.pop((hour, purpose), None):
+            self._online[hour, stopped] = self._kept[hour, stopped] = self.changed[hour] = True
         day, starts = slice(self._first[hour], self._last[hour]), self._starts[self._first[hour]]
         for unit in {unit for at, unit, why in starts if (at, why) == (hour, purpose)}:
             starts[:] = [start for start in starts if start != (hour, unit, purpose)]
@@ -89,8 +92,10 @@ class Plant:
             self.idle[hour, unit] = False
         return bool(len(idle))
 
-    def stop(self, hour: int, unit: int) -> None:
+    def stop(self, hour: int, unit: int, purpose: Hashable) -> None:
         self._online[hour, unit] = self._kept[hour, unit] = self.stoppable[hour, unit] = False
+        self.changed[hour] = True
+        self._stops[hour, purpose].append(unit)
 
     def _run(self, hour: int, unit: int) -> slice:
         first = self._first[hour]

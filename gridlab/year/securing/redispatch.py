@@ -83,7 +83,9 @@ class Redispatcher:
                 for one in by_name[(called_mw >= least_mw)[by_name]].tolist():
                     plant.start(hour, one, Redispatcher)
             elif (under_mw := (floor_mw - p_mw) * online).max() > LEAST_MW:
-                plant.stop(hour, int(by_name[np.round(under_mw, 6)[by_name].argmax()]))
+                plant.stop(
+                    hour, int(by_name[np.round(under_mw, 6)[by_name].argmax()]), Redispatcher
+                )
             else:
                 return np.clip(p_mw, floor_mw, np.maximum(upper_mw, start_mw)) * online, excess_mw
 
@@ -113,7 +115,7 @@ class Redispatcher:
             (merit.unit[down], -ones[down], 0 * falls, below_mw[down], falls),
             (merit.unit[up], ones[up], 0 * rises, above_mw[up], rises),
         ]
-        if len(excess_mw):
+        if online.sum() > 1:
             stop = np.flatnonzero(plant.stoppable[hour] & (floor_mw > 0))
             parts.append((stop, -ones[stop], 0.0 * stop, floor_mw[stop], STOP_PRICE * ones[stop]))
         short_mw = np.maximum(start_mw - upper_mw, 0).sum()

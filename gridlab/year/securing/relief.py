@@ -10,7 +10,8 @@ from gridlab.steady.solution import Solution
 from gridlab.year.costs import MEDIAN_PRICE
 from gridlab.year.hours import Hours
 from gridlab.year.reserve import LOSS_ALLOWANCE
-from gridlab.year.securing.breaches import AIM, INTACT_CASE, LOSSES_JUDGED, Breach, Kind, Subject
+from gridlab.year.securing.breaches import AIM, INTACT_CASE, Breach, Kind, Subject
+from gridlab.year.securing.judge import LOSSES_JUDGED
 from gridlab.year.securing.orders import Orders
 from gridlab.year.securing.plant import Plant
 from gridlab.year.securing.redispatch import LEAST_MW, Limits, Redispatcher
@@ -20,7 +21,7 @@ from gridlab.year.securing.system import System
 OVERLOAD_PRICE = 30 * MEDIAN_PRICE
 CUT_PRICE = 5 * MEDIAN_PRICE  # of a flow that is only suspected of pulling a voltage down
 RELIEF_PRICE = 2 * MEDIAN_PRICE  # of an overload that cannot be cured
-RESERVE_PRICE = 30 * MEDIAN_PRICE
+UNCOVERED_PRICE = 30 * MEDIAN_PRICE
 CURE_PRICES = 30  # times the first, where all that counts is whether there is a cure
 CLEARLY_OVER = 1.03  # for a flow that is only estimated
 FLOW_KEPT = 0.8  # of a flow that is cut for a voltage's sake
@@ -56,7 +57,7 @@ class Relief:
         self._branches_by_name, self._units_by_name = map(
             np.argsort, (system.grid.branches.name, system.grid.units.name)
         )
-        self._overload_price = OVERLOAD_PRICE * (CURE_PRICES if orders.all_or_nothing else 1)
+        self._overload_price = OVERLOAD_PRICE * (CURE_PRICES if orders.at_any_price else 1)
         self._scheduled_mw = hours.points.unit_p_mw.copy()
         self._redispatcher = Redispatcher(system, hours.offers, plant)
         self._usual_mw = {system.gates.number(*pair): mw for pair, mw in orders.gates.items()}
@@ -140,6 +141,11 @@ class Relief:
         plant.changed[breach.hour] |= plant.idle[breach.hour].any()
         return plant.changed[breach.hour] or plant.start_regardless(breach.hour)
 
+    def make_room(self, breach: Breach) -> bool:
+        can_stop = bool(self._plant.stoppable[breach.hour].any())
+        self._plant.changed[breach.hour] |= can_stop
+        return can_stop
+
     def withdraw(self, hour: int, subject: Subject) -> None:
         """Drop what was done for a violation. An overload is still eased where that is cheap."""
         limits = self.limits[hour]
@@ -163,9 +169,7 @@ class Relief:
         by_output, by_capacity, most_mw, price = map(np.concatenate, zip(*parts, strict=True))
         rows = Limits(by_output=by_output, by_capacity=by_capacity, most_mw=most_mw, price=price)
         total_mw = np.array([p_mw @ island.units for island in self._system.judge.islands])
-        total_mw += (
-            hours.slack_mw[hour] if hours.slack_mw[hour, 0] == hours.slack_mw[hour, 0] else 0
-        )
+        total_mw += np.where(np.isnan(hours.slack_mw[hour]), 0.0, hours.slack_mw[hour])
         scheduled_mw = self._scheduled_mw[hour]
         p_mw[:], excess_mw = self._redispatcher.dispatch(hour, online, scheduled_mw, total_mw, rows)
         limits.out_of_reach = set(gates[excess_mw[: len(gates)] > LEAST_MW].tolist())
@@ -207,7 +211,7 @@ class Relief:
             by_output[rows, lost], by_capacity[rows, lost] = 1.0, 0.0
             spare_mw = (LOSS_ALLOWANCE - 1) / 2 * np.abs(points.unit_p_mw[hour, lost])
             spare_mw += self.limits[hour].more_reserve_mw
-            parts.append((by_output, by_capacity, -spare_mw, np.full(len(lost), RESERVE_PRICE)))
+            parts.append((by_output, by_capacity, -spare_mw, np.full(len(lost), UNCOVERED_PRICE)))
         return parts
 
     def _cut(self, breach: Breach, branches: Integers, limit_mw: Floats) -> bool:

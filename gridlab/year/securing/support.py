@@ -111,6 +111,15 @@ class Support:
                 started, left_pu = started + 1, left_pu - needs.per_start[row, unit]
         return bool(left_pu < wanted_pu)
 
+    def stop_unit(self, needs: Needs, row: int, subject: Subject) -> bool:
+        """The one whose least Mvar do most harm."""
+        units, hour = self._system.grid.units, int(needs.hour[row])
+        harm_pu = -needs.nearness[row, units.bus] * np.maximum(self._system.reach_mvar[0], 0.0)
+        harm_pu = np.round(harm_pu * self._plant.stoppable[hour], 9)[self._by_name]
+        if helps := bool(harm_pu.max() > LEAST_SHARE * needs.wanted_pu[row]):
+            self._plant.stop(hour, int(self._by_name[harm_pu.argmax()]), subject)
+        return helps
+
     def withdraw(self, hour: int, subject: Subject) -> None:
         for setpoints_pu, steps in self._moves.pop((hour, subject), ()):
             self._move(hour, -setpoints_pu, -steps)

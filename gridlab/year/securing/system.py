@@ -13,8 +13,9 @@ from gridlab.steady.n1.violations import post_outage_rating_mva
 from gridlab.year.costs import MeritOrder
 from gridlab.year.fleet import supports_voltage
 from gridlab.year.linear import LinearNetwork
-from gridlab.year.securing.breaches import INTACT_CASE, Judge
+from gridlab.year.securing.breaches import INTACT_CASE
 from gridlab.year.securing.gates import Gates
+from gridlab.year.securing.judge import Judge
 from gridlab.year.securing.sensitivity import VoltageSensitivity
 from gridlab.year.settings import OperationSettings
 
@@ -22,7 +23,7 @@ DROOP_PU = 0.1  # of its voltage, for which a unit counts as giving its whole re
 
 
 class System:
-    """Without `by_cost`, all dispatchable units have one price, so the fewest MW are moved."""
+    """Only the economic policy moves units by cost. The others move the fewest MW."""
 
     def __init__(
         self,
@@ -30,13 +31,12 @@ class System:
         settings: OperationSettings,
         outages: Sequence[Outage],
         monitored: Monitoring,
-        *,
-        by_cost: bool,
+        policy: str,
     ) -> None:
         self.grid, self.settings, self.outages = grid, settings, outages
-        self.network, self.merit = LinearNetwork(grid), MeritOrder.of(grid, costs=by_cost)
-        self.by_cost = by_cost
-        self.judge = Judge(grid, settings, outages, monitored)
+        self.by_cost = policy == "economic"
+        self.network, self.merit = LinearNetwork(grid), MeritOrder.of(grid, costs=self.by_cost)
+        self.judge = Judge(grid, settings, outages, monitored, given=policy == "given")
         self.gates = Gates(grid, self.network, outages)
         self.voltages = VoltageSensitivity(grid, self.network)
         after_mva = np.where(monitored.branches, post_outage_rating_mva(grid), np.inf)

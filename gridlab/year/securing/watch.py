@@ -8,7 +8,7 @@ from gridlab.grid.model import Floats, Grid, Integers
 from gridlab.steady.power_flow import solve
 from gridlab.year.hours import Hours
 from gridlab.year.securing.breaches import INTACT_CASE, Kind
-from gridlab.year.securing.chase import Chase
+from gridlab.year.securing.chase import Chase, made_solvable
 from gridlab.year.securing.ladders import Operator
 from gridlab.year.securing.orders import Orders, Watch
 from gridlab.year.securing.system import System
@@ -41,7 +41,9 @@ def learn_watch(system: System, sample: Hours, year_hours: int) -> Watch:
     """Secure each hour of the sample against every outage, and note which ones matter."""
     count, grid = len(system.outages), system.grid
     usual, everything = np.zeros((len(sample), count), dtype=bool), np.ones(count, dtype=bool)
-    chase = Chase(system, sample, Orders(usual=usual, watched=everything))
+    chase = Chase(
+        system, made_solvable(system, sample), Orders(usual=usual, watched=everything)
+    ).run()
 
     watched = everything
     if count * len(grid.buses) * year_hours > MOST_WORK:
