@@ -187,7 +187,7 @@ class Relief:
             if not self._is_chased(hour, Subject(case == INTACT_CASE, Kind.OVERLOAD, branch)):
                 price[k] = RELIEF_PRICE
         flow_mw, factors = self._system.gates.linearised(gates, *self._state(hour))
-        by_output = factors * np.where(flow_mw < 0, -1.0, 1.0)[:, None]
+        by_output = factors * np.where(flow_mw < -LEAST_MW, -1.0, 1.0)[:, None]
         most_mw = limit_mw - np.abs(flow_mw) + by_output @ self._judged_mw[hour]
         return by_output, np.zeros_like(by_output), most_mw, price
 
