@@ -7,11 +7,15 @@ vector instruction by construction. Comparisons give a `Mask`, and `where` takes
 
 A pack has the precision of the array that it was loaded from. Single with double gives double,
 a plain number takes the precision of the pack beside it, and a store rounds to fit its array.
+
+A `Twin` is two packs that lie side by side in memory, such as the two entries of a column. In
+single precision it fills one AVX-512 register. It adds and multiplies, and a pack beside it counts
+for both halves.
 """
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -28,6 +32,7 @@ LANES = 8
 Pack: TypeAlias = Any
 Mask: TypeAlias = Any
 Rows: TypeAlias = Any
+Twin: TypeAlias = Any
 LaneArray: TypeAlias = NDArray[Any]
 
 intrinsic: Any = extending.intrinsic  # callers leave out its first parameter, which mypy cannot see
@@ -50,8 +55,8 @@ def lane_array(*shape: int, dtype: type = np.float64) -> LaneArray:
 
 
 class _Lanes(types.Type):
-    def __init__(self, name: str, number: types.Type, element: ir.Type) -> None:
-        self.number, self.vector = number, ir.VectorType(element, LANES)
+    def __init__(self, name: str, number: types.Type, element: ir.Type, packs: int = 1) -> None:
+        self.number, self.vector = number, ir.VectorType(element, packs * LANES)
         super().__init__(name)
 
 
@@ -60,6 +65,8 @@ _SINGLE = _Lanes("SinglePack", types.float32, ir.FloatType())
 _MASK = _Lanes("Mask", types.boolean, ir.IntType(1))
 _ROWS = _Lanes("Rows", types.int64, ir.IntType(64))
 _PACKS = (_PACK, _SINGLE)
+_TWIN_OF = {kind: _Lanes(f"Twin{kind}", kind.number, kind.vector.element, 2) for kind in _PACKS}
+_HALF_OF = {twin: kind for kind, twin in _TWIN_OF.items()}
 _EACH_LANE = [ir.IntType(32)(lane) for lane in range(LANES)]
 
 
@@ -70,19 +77,27 @@ class _LanesModel(models.PrimitiveModel):
 
 
 def _widest(*kinds: Any) -> _Lanes:
-    return next((kind for kind in (_PACK, _SINGLE, _MASK) if kind in kinds), _PACK)
+    return next((kind for kind in (*_HALF_OF, *_PACKS, _MASK) if kind in kinds), _PACK)
 
 
 def _convert(context: Any, builder: Any, value: Any, kind: Any, to: _Lanes) -> Any:
     """Change a pack's precision, or spread a plain number over the lanes."""
     if kind == to:
         return value
+    if to in _HALF_OF:
+        half = _convert(context, builder, value, kind, _HALF_OF[to])
+        return _shuffle(builder, half, half, range(2 * LANES))
     if kind in _PACKS:
         return (builder.fpext if to == _PACK else builder.fptrunc)(value, to.vector)
     undefined = ir.Constant(to.vector, ir.Undefined)
     number = context.cast(builder, value, kind, to.number)
     first = builder.insert_element(undefined, number, ir.IntType(32)(0))
     return builder.shuffle_vector(first, undefined, ir.VectorType(ir.IntType(32), LANES)(None))
+
+
+def _shuffle(builder: Any, one: Any, other: Any, places: Sequence[int]) -> Any:
+    """The numbers at these places, counted on from one vector into the other."""
+    return builder.shuffle_vector(one, other, ir.VectorType(ir.IntType(32), len(places))([*places]))
 
 
 def _define(
@@ -124,7 +139,7 @@ def _llvm_function(name: str) -> Callable[..., Any]:
 
 
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
-    _define(getattr(operator, _name), _PACKS, _arithmetic(_instruction))
+    _define(getattr(operator, _name), (*_PACKS, *_HALF_OF), _arithmetic(_instruction))
     _define(getattr(operator, f"i{_name}"), _PACKS, _arithmetic(_instruction))
 for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.items():
     _define(getattr(operator, _name), _PACKS, _comparison(_symbol), _MASK)
@@ -173,12 +188,55 @@ def store(typing: Any, array: Any, row: Any, value: Any) -> Any:
     """`store(array, row, value)`: the converse of `load`."""
     if (kind := _held_by(array)) is None:
         return None
+    kind = _TWIN_OF[kind] if value in _HALF_OF else kind
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
         vector = _convert(context, builder, values[2], value, kind)
         builder.store(vector, _address(context, builder, signature, values, kind), align=4)
 
     return types.none(array, row, value), lower
+
+
+@intrinsic
+def load_twin(typing: Any, array: Any, row: Any) -> Any:
+    """`load_twin(array, row)`: the packs 2 `row` and 2 `row` + 1."""
+    shared = isinstance(array, types.BaseNamedTuple)
+    if (half := _held_by(array[0] if shared else array)) is None:
+        return None
+    kind = _TWIN_OF[half]
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if not shared:
+            return builder.load(_address(context, builder, signature, values, kind), align=4)
+        data = context.make_array(array[0])(context, builder, builder.extract_value(values[0], 0))
+        pairs = builder.bitcast(data.data, ir.VectorType(kind.vector.element, 2).as_pointer())
+        cell = builder.gep(pairs, [context.cast(builder, values[1], row, types.intp)])
+        pair = builder.load(cell, align=4)
+        return _shuffle(builder, pair, pair, LANES * [0] + LANES * [1])
+
+    return kind(array, row), lower
+
+
+@intrinsic
+def twin(typing: Any, one: Any, other: Any) -> Any:
+    """`twin(one, other)`: of two packs of one precision. `store` takes it as `load_twin` does."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _shuffle(builder, values[0], values[1], range(2 * LANES))
+
+    return _TWIN_OF[one](one, one), lower
+
+
+@intrinsic
+def halves(typing: Any, value: Any) -> Any:
+    """`halves(value)`: the converse of `twin`."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        parts = (range(first, first + LANES) for first in (0, LANES))
+        packs = [_shuffle(builder, values[0], values[0], places) for places in parts]
+        return context.make_tuple(builder, signature.return_type, packs)
+
+    return types.UniTuple(_HALF_OF[value], 2)(value), lower
 
 
 @intrinsic

@@ -12,7 +12,22 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from gridlab.compiled import inlined
-from gridlab.lanes import LANES, gather, lane_array, load, pack, rounded, sqrt, store, where
+from gridlab.lanes import (
+    LANES,
+    Shared,
+    gather,
+    halves,
+    lane_array,
+    load,
+    load_twin,
+    pack,
+    rounded,
+    scatter,
+    sqrt,
+    store,
+    twin,
+    where,
+)
 from gridlab.steady.kernels.data import new_workspace
 from gridlab.steady.kernels.factors import factorise
 from gridlab.steady.margin import load_margin
@@ -92,10 +107,34 @@ def test_a_pack_keeps_the_precision_of_its_array_unless_it_meets_a_double():
     assert_array_equal(single, double.astype(np.float32))
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_a_twin_is_two_packs_and_a_pack_counts_for_both(dtype):
+    @numba.njit
+    def apply(a, numbers, out):
+        one, other = halves(load_twin(a, 1) * load(a, 0))
+        store(out, 0, twin(other, one))
+        store(out, 1, load_twin(a, 0) - load_twin(numbers, 1))
+
+    a, found = np.random.default_rng(0).random((2, 4, LANES)).astype(dtype)
+    apply(a, Shared(np.arange(4, dtype=dtype)), found)
+    assert_array_equal(found, [a[3] * a[0], a[2] * a[0], a[0] - 2, a[1] - 3])
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.int8])
+def test_scatter_writes_the_lanes_that_have_a_row(dtype):
+    table, rows, values = np.zeros((LANES, 3), dtype), 5 - np.arange(LANES), np.arange(1.0, 9)
+    numba.njit(lambda a, b, c: scatter(a, load(b, 0), 1, load(c, 0)))(table, rows, values)
+    assert_array_equal(table.T, [LANES * [0], [6, 5, 4, 3, 2, 1, 0, 0], LANES * [0]])
+
+
+@pytest.mark.parametrize("different", [1, 20])
 @pytest.mark.parametrize("dtype", [np.float64, np.int8, np.bool_])
-def test_gather_gives_each_lane_its_own_row(dtype):
+def test_gather_gives_each_lane_its_own_row(dtype, different):
     rng = np.random.default_rng(0)
-    table, rows = rng.integers(-2, 3, (20, 3)).astype(dtype), rng.integers(20, size=LANES)
+    table, rows = (
+        rng.integers(-2, 3, (20, 3)).astype(dtype),
+        19 - rng.integers(different, size=LANES),
+    )
     found = lane_array()
     numba.njit(lambda a, b, out: store(out, 0, gather(a, load(b, 0), 2)))(table, rows, found)
     assert_array_equal(found, table[rows, 2])

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from gridlab.quantities import Integers
 from gridlab.steady.kernels.data import Pattern
 
+STRETCH = 1024  # buses
+
 
 def elimination_order(
     buses: int, ends: Integers, last: Collection[int], before: Integers
@@ -48,7 +50,7 @@ def elimination_order(
         for other in graph[bus]:
             current[other] = cost(other)
             heapq.heappush(heap, current[other])
-    return _by_subtree(order, graph)
+    return [_by_height(island, graph) for island in _by_subtree(order, graph)]
 
 
 def _by_subtree(order: list[int], later: list[set[int]]) -> list[list[int]]:
@@ -66,6 +68,16 @@ def _by_subtree(order: list[int], later: list[set[int]]) -> list[list[int]]:
             stack.extend(children[backwards[-1]])
         islands.append(backwards[::-1])
     return sorted(islands, key=min)
+
+
+def _by_height(order: list[int], later: list[set[int]]) -> list[int]:
+    """Each stretch from the leaves up, so that a row need not wait for the one just before it."""
+    height, left = dict.fromkeys(order, 0), dict.fromkeys(order, 0)
+    for bus in order:
+        for other in later[bus]:
+            height[other], left[other] = max(height[other], height[bus] + 1), left[other] + 1
+    keys = ((k // STRETCH, height[b], left[b], len(later[b]), b) for k, b in enumerate(order))
+    return [key[-1] for key in sorted(keys)]
 
 
 def factor_pattern(buses: int, ends: Integers) -> Pattern:

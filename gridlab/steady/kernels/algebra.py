@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from gridlab.compiled import inlined
-from gridlab.lanes import LaneArray, Pack
-from gridlab.pairs import Pair, load_pair, store_pair
+from gridlab.lanes import LaneArray, Pack, Twin, load_twin, rounded, store, twin
+from gridlab.pairs import Pair, load_pair
 
 
 class Block(NamedTuple):
@@ -21,8 +21,20 @@ def load_block(array: LaneArray, slot: int) -> Block:
 
 @inlined
 def store_block(array: LaneArray, slot: int, block: Block) -> None:
-    store_pair(array, 2 * slot, block.angle)
-    store_pair(array, 2 * slot + 1, block.magnitude)
+    store(array, 2 * slot, as_twin(block.angle, array))
+    store(array, 2 * slot + 1, as_twin(block.magnitude, array))
+
+
+@inlined
+def as_twin(pair: Pair, array: LaneArray) -> Twin:
+    """In the precision of that array."""
+    return twin(rounded(pair.x, array), rounded(pair.y, array))
+
+
+@inlined
+def product(array: LaneArray, slot: int, v: Pair) -> Twin:
+    """A v, for the block in this slot."""
+    return load_twin(array, 2 * slot) * v.x + load_twin(array, 2 * slot + 1) * v.y
 
 
 @inlined

@@ -8,15 +8,17 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from gridlab.compiled import inlined
-from gridlab.lanes import LaneArray, load, rounded, store, where
-from gridlab.pairs import Pair, either, load_pair, rounded_pair, store_pair
+from gridlab.lanes import LaneArray, Twin, halves, load, load_twin, rounded, store, twin, where
+from gridlab.pairs import Pair, either, load_pair, store_pair
 from gridlab.steady.kernels.algebra import (
     Block,
     apply,
+    as_twin,
     determinant,
     inverse,
     less_product,
     load_block,
+    product,
     store_block,
     transposed,
 )
@@ -42,34 +44,37 @@ def factorise(
     begin_assembly(layout.controls, work)
     for i in range(len(pattern.diagonal)):
         assemble_row(pattern, layout, work, i)
-        step = load_pair(linear.step, i)
-        tangent = rounded_pair(load_pair(schedule.growth, i), blocks)
+        step, tangent = load_twin(linear.step, i), as_twin(load_pair(schedule.growth, i), blocks)
         if with_tangent and layout.controls.varies[i]:
-            more = rounded_pair(load_pair(linear.extra_by_loading, i), blocks)
-            tangent = Pair(tangent.x + more.x, tangent.y + more.y)
-        border = Pair(rounded(load(schedule.next_share, schedule.row[i]), blocks), zero)
+            tangent = tangent + as_twin(load_pair(linear.extra_by_loading, i), blocks)
+        border = twin(rounded(load(schedule.next_share, schedule.row[i]), blocks), zero)
         for slot in range(pattern.row_start[i], pattern.diagonal[i]):
             k = pattern.column[slot]
-            entry, pivot = load_block(blocks, slot), load_block(blocks, pattern.diagonal[k])
-            lower = Block(apply(entry, pivot.angle), apply(entry, pivot.magnitude))
-            store_block(blocks, slot, lower)
+            pivot = load_block(blocks, pattern.diagonal[k])
+            lower = product(blocks, slot, pivot.angle), product(blocks, slot, pivot.magnitude)
+            store(blocks, 2 * slot, lower[0])
+            store(blocks, 2 * slot + 1, lower[1])
             for source in range(pattern.diagonal[k] + 1, pattern.row_start[k + 1]):
-                _subtract_product(blocks, pattern.target[update], lower, source)
+                for column in range(2):
+                    target = 2 * pattern.target[update] + column
+                    upper = load_pair(blocks, 2 * source + column)
+                    store(blocks, target, _less(load_twin(blocks, target), lower, upper))
                 update += np.uint64(1)
-            step = less_product(step, lower, load_pair(linear.step, k))
+            step = _less(step, lower, load_pair(linear.step, k))
             if shared_slack:
-                border = less_product(border, lower, load_pair(linear.border, k))
+                border = _less(border, lower, load_pair(linear.border, k))
             if with_tangent:
-                tangent = less_product(tangent, lower, load_pair(linear.tangent, k))
-        store_pair(linear.step, i, step)
+                tangent = _less(tangent, lower, load_pair(linear.tangent, k))
+        store(linear.step, i, step)
         if shared_slack:
-            store_pair(linear.border, i, border)
+            store(linear.border, i, border)
         if with_tangent:
-            store_pair(linear.tangent, i, tangent)
+            store(linear.tangent, i, tangent)
 
         pivot = load_block(blocks, pattern.diagonal[i])
         if shared_slack and layout.has_slack[i]:  # unless its whole island is dead
-            pivot = Block(either(load(schedule.dead, i) > 0, pivot.angle, border), pivot.magnitude)
+            first = either(load(schedule.dead, i) > 0, pivot.angle, load_pair(linear.border, i))
+            pivot = Block(first, pivot.magnitude)
         size = determinant(pivot)
         negative = where(size < 0, negative + 1.0, negative)
         least = where(abs(size) < least, abs(size), least)
@@ -79,21 +84,19 @@ def factorise(
 
 
 @inlined
-def _subtract_product(blocks: LaneArray, target: int, lower: Block, source: int) -> None:
-    for column in range(2):  # one at a time, to stay within the registers
-        old, upper = load_pair(blocks, 2 * target + column), load_pair(blocks, 2 * source + column)
-        store_pair(blocks, 2 * target + column, less_product(old, lower, upper))
+def _less(u: Twin, columns: tuple[Twin, Twin], v: Pair) -> Twin:
+    """u − A v."""
+    return u - columns[0] * v.x - columns[1] * v.y
 
 
 @inlined
 def solve_lower(pattern: Pattern, blocks: Factors, vector: LaneArray) -> None:
     """Replace `vector` with L⁻¹ `vector`."""
     for i in range(len(pattern.diagonal)):
-        value = load_pair(vector, i)
+        value = load_twin(vector, i)
         for slot in range(pattern.row_start[i], pattern.diagonal[i]):
-            known = load_pair(vector, pattern.column[slot])
-            value = _less(value, apply(load_block(blocks, slot), known))
-        store_pair(vector, i, value)
+            value = value - product(blocks, slot, load_pair(vector, pattern.column[slot]))
+        store(vector, i, value)
 
 
 @inlined
@@ -103,25 +106,19 @@ def solve_upper(
     """Replace `vector` with U⁻¹ `vector`."""
     for island in range(len(pattern.island_start) - 1):
         first, anchor = pattern.island_start[island], pattern.island_start[island + 1] - 1
-        last = apply(load_block(blocks, pattern.diagonal[anchor]), load_pair(vector, anchor))
+        last = product(blocks, pattern.diagonal[anchor], load_pair(vector, anchor))
         # The other rows see the anchor's angle as zero, and the slack through the border.
-        store_pair(vector, anchor, Pair(rounded(0.0, vector), last.y) if shared_slack else last)
+        slack, magnitude = halves(last)
+        store(vector, anchor, twin(rounded(0.0, vector), magnitude) if shared_slack else last)
         for i in range(anchor - 1, first - 1, -1):
-            value = load_pair(vector, i)
+            value = load_twin(vector, i)
             if shared_slack:
-                column = load_pair(border, i)
-                value = Pair(value.x - column.x * last.x, value.y - column.y * last.x)
+                value = value - load_twin(border, i) * slack
             for slot in range(pattern.diagonal[i] + 1, pattern.row_start[i + 1]):
-                known = load_pair(vector, pattern.column[slot])
-                value = _less(value, apply(load_block(blocks, slot), known))
-            store_pair(vector, i, apply(load_block(blocks, pattern.diagonal[i]), value))
-        store_pair(vector, anchor, last)
-
-
-@inlined
-def _less(total: Pair, term: Pair) -> Pair:
-    """Along a row, a subtraction has less to wait for than two fused products have."""
-    return Pair(total.x - term.x, total.y - term.y)
+                value = value - product(blocks, slot, load_pair(vector, pattern.column[slot]))
+            p, q = halves(value)
+            store(vector, i, product(blocks, pattern.diagonal[i], Pair(p, q)))
+        store(vector, anchor, last)
 
 
 @inlined
