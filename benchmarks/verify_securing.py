@@ -5,6 +5,8 @@
 
 Each hour is exported as a MATPOWER case and read back. lightsim2grid cannot switch a shunt, so
 after an outage it is given gridlab's steps. Its own voltages must then give no shunt cause to move.
+Its contingency analysis gives up on some outages, where many units switch limits. Each of those is
+solved again from a file of its own, with the units at gridlab's outputs.
 """
 
 import argparse
@@ -24,6 +26,8 @@ from gridlab.grid.model import Complexes, Floats, Grid
 from gridlab.grid.points import OperatingPoints
 from gridlab.grid.read import read_grid
 from gridlab.grid.steps import Steps
+from gridlab.grid.write import write_case
+from gridlab.steady.hour import solved_case
 from gridlab.steady.n1.listing import applies, study_outages
 from gridlab.steady.power_flow import solve, solve_outages
 from gridlab.steady.solution import Solution
@@ -34,13 +38,27 @@ PATIENT = Analysis(Algorithm("NROuterDist_KLU"), 30)
 EDGE = 1e-5
 
 
-def intact_failures(case: Grid, voltage_pu: Complexes) -> set[str]:
-    branches, units = case.branches, case.units
+def flow_mva(case: Grid, voltage_pu: Complexes) -> Floats:
+    branches = case.branches
     ends = voltage_pu[np.stack([branches.from_bus, branches.to_bus], axis=1)]
-    flow_mva = 100 * np.abs(ends * (branches.admittances() * ends[:, None]).sum(axis=2)).max(axis=1)
+    return 100 * np.abs(ends * (branches.admittances() * ends[:, None]).sum(axis=2)).max(axis=1)
+
+
+def solved_alone(after: Solution, row: int) -> tuple[Floats, float]:
+    """One case's voltages and highest loading, with limits switched around lightsim2grid."""
+    case, vm_pu = solved_case(after, row), np.nan_to_num(after.vm_pu[row])
+    with tempfile.TemporaryDirectory() as folder:
+        write_case(case, path := Path(folder, "outage.m"))
+        voltage_pu = np.nan_to_num(lightsim_voltages(path))
+    vm_pu[vm_pu > 0] = np.abs(voltage_pu)
+    return vm_pu, (flow_mva(case, voltage_pu) / rating_mva(case)).max()
+
+
+def intact_failures(case: Grid, voltage_pu: Complexes) -> set[str]:
+    units = case.units
     headroom_mw = np.maximum(units.p_max_mw - units.p_mw, 0.0) * (units.online & units.dispatchable)
     found = {
-        "overload": flow_mva > branches.rating_mva * (1 + EDGE),
+        "overload": flow_mva(case, voltage_pu) > case.branches.rating_mva * (1 + EDGE),
         "low voltage": np.abs(voltage_pu) < 0.9 - EDGE,
         "high voltage": np.abs(voltage_pu) > 1.1 + EDGE,
         "reserve": units.p_mw * units.online > headroom_mw.sum() - headroom_mw + 0.01,
@@ -54,7 +72,7 @@ def outage_failures(hour: Solution, case: Grid, before_pu: Floats) -> tuple[set[
     which = np.flatnonzero(applies(hour, outages)[0])
     ours = solve_outages(hour, outages, 0 * which, which)
     exported, own = solve(case, OperatingPoints.of_case(case)), study_outages(case)
-    vm_pu, loading = np.zeros_like(ours.vm_pu), np.zeros((len(which), len(case.branches)))
+    vm_pu, loading = np.zeros_like(ours.vm_pu), np.zeros(len(which))
     shunt_mvar = with_fixed_shunts(hour.grid, ours.points)[1].shunt_mvar
     for mvar in np.unique(shunt_mvar, axis=0):
         at = np.flatnonzero((shunt_mvar == mvar).all(axis=1))
@@ -64,7 +82,10 @@ def outage_failures(hour: Solution, case: Grid, before_pu: Floats) -> tuple[set[
         )
         peer.run()
         answers = peer.answers()
-        vm_pu[at], loading[at] = np.abs(answers.voltage_pu), answers.flow_mva / rating_mva(case)
+        vm_pu[at] = np.abs(answers.voltage_pu)
+        loading[at] = (answers.flow_mva / rating_mva(case)).max(axis=1)
+    for k in np.flatnonzero(~vm_pu.any(axis=1) & ours.solved):
+        vm_pu[k], loading[k] = solved_alone(ours, k)
 
     live, step = vm_pu > 0, ours.problem.step
     fall = np.where(live & (case.buses.load_mw > 0), 1 - vm_pu / before_pu, 0.0)

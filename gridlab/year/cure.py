@@ -81,7 +81,9 @@ def find_cures(
 
     cured = obstacle[rows] == ""
     old, new = (solve(grid, some.points[cured]) for some in (before, chase.hours))
-    moved = (chase.operator.relief.moved | (hours.points.unit_p_mw != before.points.unit_p_mw))[cured]
+    moved = (chase.operator.relief.moved | (hours.points.unit_p_mw != before.points.unit_p_mw))[
+        cured
+    ]
     chase.hours.held[:] = True  # every step is listed, since the cured hour itself is not kept
     actions = action_table(series.time[rows][cured], old, new, chase.hours[cured], moved)
     found = {"cure": np.where(obstacle == "", "operation", "investment"), "obstacle": obstacle}
