@@ -13,6 +13,7 @@ from gridlab.year.linear import LinearNetwork, sum_by
 # A branch that would take this share of a phase shifter's flow may get all of a change that the
 # shifter holds off. Its factors are doubled, so that its limit is approached and not overshot.
 BESIDE_SHIFTER = 0.2
+MANY_UNITS, LEAST_FACTOR = 250, 0.002  # from so many, smaller factors are dropped to save time
 
 
 class Gates:
@@ -74,6 +75,9 @@ class Gates:
         branches[terms] = branch, *outage.branches
         weights[terms] = 1.0, *self._outage_factors(case)[:, branch]
         factors[:] = self._network.unit_factors(sum_by(branches, weights, len(self._grid.branches)))
+        if len(factors) > MANY_UNITS:  # only differences count, and most are next to nothing
+            factors -= np.median(factors)
+            factors[np.abs(factors) < LEAST_FACTOR] = 0.0
         if np.abs(self._shifted[:, branch]).max(initial=0.0) > BESIDE_SHIFTER:
             factors *= 2
         lost[list(outage.units)], sharing[:] = 1.0, self._sharing(list(outage.units))

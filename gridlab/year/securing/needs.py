@@ -5,10 +5,12 @@ and every set-point at its highest. What is still too low there needs another cu
 """
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from gridlab.grid.model import BASE_MVA, Flags, Floats, Integers, Table
+from gridlab.grid.outages import INTACT, Outage
 from gridlab.grid.points import OperatingPoints
 from gridlab.steady.power_flow import OutageSolver, solve
 from gridlab.steady.solution import Control, Solution
@@ -39,71 +41,81 @@ class Needs(Table):
     setpoint_pu: Floats
 
 
+@dataclass(frozen=True, kw_only=True)
+class _States(Table):
+    """By violation and bus. Voltages are NaN where there is no solution, or none was sought."""
+
+    vm_pu: Floats
+    holding: Flags
+    mvar: Floats  # of the bus's controls
+
+    @classmethod
+    def of(cls, solution: Solution) -> Self:
+        holding, mvar = solution.control == Control.HOLDING, BASE_MVA * solution.q_control_pu
+        return cls(vm_pu=solution.vm_pu, holding=holding, mvar=mvar)
+
+    def __setitem__(self, rows: Integers, other: Self) -> None:
+        for name, values in vars(self).items():
+            values[rows] = getattr(other, name)
+
+
 def needs_of(
     system: System, points: OperatingPoints, idle: Flags, top_pu: Floats, breaches: Breaches
 ) -> Needs:
-    grid, case, kind, each = system.grid, breaches.case, breaches.kind, np.arange(len(breaches))
-    rows, row = np.unique(breaches.hour, return_inverse=True)
-    points, intact, outages = points[rows], case == INTACT_CASE, list(map(system.outage, case))
-    tops_pu = np.tile(top_pu, (len(rows), 1))
-    best = replace(points, unit_online=points.unit_online | idle[rows], vm_setpoint_pu=tops_pu)
-    base = solve(grid, OperatingPoints.concatenate([points, best]))
-    states = _states(system, base, np.r_[row, len(rows) + row], np.r_[case, case])
-    (vm_pu, best_pu), (control, _), (_, best_mvar) = (np.split(state, 2) for state in states)
-    online, setpoint_pu = points.unit_online[row], points.vm_setpoint_pu[row]
+    """`points` and `idle` have a row for every hour."""
+    kind, intact = breaches.kind, breaches.case == INTACT_CASE
+    lost, blind, over = kind == Kind.NO_SOLUTION, kind >= Kind.MARGIN, kind == Kind.OVERLOAD
+    low = np.isin(kind, (Kind.LOW_VOLTAGE, Kind.VOLTAGE_DROP))
+    low &= ~(intact & bool(points.step.size))  # taps and shunts may do more than the best support
+    before, now = _states(system, points, breaches, ~(lost & intact), ~blind)
+    tops_pu = np.broadcast_to(top_pu, points.vm_setpoint_pu.shape)
+    supported = replace(points, unit_online=points.unit_online | idle, vm_setpoint_pu=tops_pu)
+    best_before, best = _states(system, supported, breaches, low | lost, low | lost)
+    online, outages = points.unit_online[breaches.hour], list(map(system.outage, breaches.case))
     stiffness_pu = system.stiffness_pu(online, outages)
 
-    # With no solution, the bus is the one that sags most once the idle units' Mvar are gone again.
-    bus, lost = breaches.element.copy(), np.flatnonzero(kind == Kind.NO_SOLUTION)
-    before, whole = len(rows) + row[lost], intact[lost, None]
-    missing_mvar = best_mvar[lost] - np.where(whole, 0.0, BASE_MVA * base.q_control_pu[before])
-    missing_mvar = np.nan_to_num(missing_mvar) * (stiffness_pu[lost] == 0)
-    sag_pu = system.voltages.rises_pu(missing_mvar, stiffness_pu[lost], [outages[k] for k in lost])
-    sag_pu += np.where(whole, top_pu, base.vm_pu[before]) - best_pu[lost]
-    by_number = np.argsort(grid.buses.number)
-    bus[lost] = by_number[np.round(np.nan_to_num(sag_pu, nan=-1.0), 9)[:, by_number].argmax(axis=1)]
+    bus, too_high = breaches.element.copy(), np.zeros(len(breaches), dtype=bool)
+    best_before.vm_pu[intact], best_before.mvar[intact] = top_pu, 0.0
+    if len(at := np.flatnonzero(lost)):
+        own = [outages[k] for k in at]
+        bus[at] = _weakest(system, best_before[at], best[at], stiffness_pu[at], own)
+    if len(at := np.flatnonzero(lost & intact)):
+        too_high[at], rising = _short_of_absorption(system, points[breaches.hour[at]])
+        bus[at] = np.where(too_high[at], rising, bus[at])
 
-    too_high, rising_bus = np.zeros(len(bus), dtype=bool), bus.copy()
-    if len(at := lost[intact[lost]]):
-        too_high[at], rising_bus[at] = _short_of_absorption(system, points[row[at]])
-    bus = np.where(too_high, rising_bus, bus)
-
-    blind, weights = kind >= Kind.MARGIN, np.zeros_like(vm_pu)
-    short_pu = breaches.limit - breaches.value
+    weights, short_pu = np.zeros_like(now.vm_pu), breaches.limit - breaches.value
     rise_pu = np.where(blind, BLIND_PU * (1 - 2 * too_high), short_pu + np.sign(short_pu) * AIM_PU)
-    over = kind == Kind.OVERLOAD
-    weights[each[~over], bus[~over]] = 1.0
+    weights[~over, bus[~over]] = 1.0
     weights[over], rise_pu[over] = _for_fewer_mvar(system, breaches[over])
     weights *= np.sign(rise_pu)[:, None]
 
     nearness = system.voltages.rises_pu(weights, stiffness_pu, outages)
-    holding = np.where(blind[:, None], base.control[row], control) == Control.HOLDING
-    firm_pu = np.where(blind[:, None], stiffness_pu, FIRM_PU * holding)
+    holding = np.where(blind[:, None], before.holding, now.holding)
+    firm_pu = np.where(blind[:, None], stiffness_pu, np.where(holding, FIRM_PU, 0.0))
     per_mvar = system.voltages.rises_pu(weights, firm_pu, outages)
     per_setpoint = BASE_MVA * per_mvar * firm_pu * holding * (intact | ~blind)[:, None]
     per_shunt_mvar = per_mvar * intact[:, None]  # an outage moves taps and shunts anyway
     if len(at := np.flatnonzero(np.isin(kind, (Kind.VOLTAGE_DROP, Kind.VOLTAGE_RISE)))):
-        none = [system.outage(INTACT_CASE)] * len(at)
-        firm_pu = FIRM_PU * (base.control[row[at]] == Control.HOLDING)
+        none, firm_pu = [INTACT] * len(at), np.where(before.holding[at], FIRM_PU, 0.0)
         per_shunt_mvar[at] = -system.voltages.rises_pu(weights[at], firm_pu, none)
         per_setpoint[at] += BASE_MVA * per_shunt_mvar[at] * firm_pu
         soft_pu = system.stiffness_pu(online[at], none)
         nearness[at] -= system.voltages.rises_pu(weights[at], soft_pu, none)
 
-    at_unit = per_mvar[:, grid.units.bus]
+    units, setpoint_pu = system.grid.units, points.vm_setpoint_pu[breaches.hour]
+    at_unit = per_mvar[:, units.bus]
     per_start = at_unit * np.where(at_unit > 0, system.reach_mvar[1], system.reach_mvar[0])
-    to_go_pu = np.sign(at_unit) * (setpoint_pu - vm_pu)[:, grid.units.regulated_bus]
+    to_go_pu = np.sign(at_unit) * (setpoint_pu - now.vm_pu)[:, units.regulated_bus]
     per_start = np.fmin(per_start, np.where(blind[:, None], np.nan, np.maximum(to_go_pu, 0.0)))
 
-    located = (kind != Kind.NO_SOLUTION) | too_high | ~np.isnan(best_pu).all(axis=1)
+    located = ~lost | too_high | ~np.isnan(best.vm_pu).all(axis=1)
     least_pu = breaches.limit + AIM_PU - LOWERING_PU * (kind == Kind.VOLTAGE_DROP)
-    too_low = np.isin(kind, (Kind.LOW_VOLTAGE, Kind.VOLTAGE_DROP))
-    too_low &= ~(intact & bool(points.step.size))  # taps and shunts may do more
+    best_pu = best.vm_pu[np.arange(len(breaches)), np.where(low, bus, 0)]
     return Needs(
         hour=breaches.hour,
         wanted_pu=np.abs(rise_pu),
         located=located,
-        in_reach=located & ~(too_low & (best_pu[each, np.where(over, 0, bus)] < least_pu)),
+        in_reach=located & ~(low & (best_pu < least_pu)),
         blind=blind,
         nearness=nearness,
         held=stiffness_pu > 0,
@@ -113,6 +125,36 @@ def needs_of(
         online=online,
         setpoint_pu=setpoint_pu,
     )
+
+
+def _states(
+    system: System, points: OperatingPoints, breaches: Breaches, before: Flags, after: Flags
+) -> tuple[_States, _States]:
+    """Each violation's hour before its outage and after it, where these are wanted."""
+    unknown = np.full((len(breaches), len(system.grid.buses)), np.nan)
+    intact = _States(vm_pu=unknown, holding=unknown > 0, mvar=unknown.copy())
+    if not len(at := np.flatnonzero(before)):
+        return intact, intact[np.arange(len(breaches))]
+    hours, row = np.unique(breaches.hour[at], return_inverse=True)
+    base, case = solve(system.grid, points[hours]), breaches.case[at]
+    intact[at] = _States.of(base)[row]
+    outaged = intact[np.arange(len(breaches))]
+    if (cases := after[at] & (case != INTACT_CASE) & base.solved[row]).any():
+        among, outage = np.unique(case[cases], return_inverse=True)
+        solver = OutageSolver(base, [system.outages[k] for k in among], share_factors=False)
+        outaged[at[cases]] = _States.of(solver.solve(row[cases], outage))
+    return intact, outaged
+
+
+def _weakest(
+    system: System, before: _States, after: _States, stiffness_pu: Floats, outages: list[Outage]
+) -> Integers:
+    """Under the best support, the bus that would sag most once the idle units' Mvar were gone."""
+    missing_mvar = np.nan_to_num(after.mvar - before.mvar) * (stiffness_pu == 0)
+    sag_pu = system.voltages.rises_pu(missing_mvar, stiffness_pu, outages)
+    sag_pu = np.nan_to_num(sag_pu + before.vm_pu - after.vm_pu, nan=-1.0).round(9)
+    by_number = np.argsort(system.grid.buses.number)
+    return by_number[sag_pu[:, by_number].argmax(axis=1)]
 
 
 def _short_of_absorption(system: System, points: OperatingPoints) -> tuple[Flags, Integers]:
@@ -126,23 +168,6 @@ def _short_of_absorption(system: System, points: OperatingPoints) -> tuple[Flags
     by_name = np.argsort(grid.units.name)
     unit = by_name[np.round(under[:, by_name], 4).argmax(axis=1)]
     return under.sum(axis=1) > 2 * over.sum(axis=1), grid.units.bus[unit]
-
-
-def _states(system: System, base: Solution, row: Integers, case: Integers) -> list[np.ndarray]:
-    """The voltages, controls and their Mvar in each of these rows, under its case."""
-    states: list[np.ndarray] = [
-        base.vm_pu[row],
-        base.control[row],
-        BASE_MVA * base.q_control_pu[row],
-    ]
-    if len(at := np.flatnonzero((case != INTACT_CASE) & base.solved[row])):
-        among, outage = np.unique(case[at], return_inverse=True)
-        solver = OutageSolver(base, [system.outages[k] for k in among], share_factors=False)
-        after = solver.solve(row[at], outage)
-        found = after.vm_pu, after.control, BASE_MVA * after.q_control_pu
-        for state, values in zip(states, found, strict=True):
-            state[at] = values
-    return states
 
 
 def _for_fewer_mvar(system: System, overloads: Breaches) -> tuple[Floats, Floats]:
