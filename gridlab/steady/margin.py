@@ -28,6 +28,7 @@ from gridlab.steady.stress import by_island, stressed
 
 WEAK_BUSES = 5
 TOLERANCE = 1e-5  # about the error in λ that the corrector may leave
+DISTANCE = 0.06  # of the longest step
 ADJUST_EVERY = 0.01
 JUMP = 2e-4  # in λ, past a turn
 MOST_JUMPS = 20
@@ -110,12 +111,20 @@ def pv_curve(solution: Solution, row: int, direction: Direction = PROPORTIONAL) 
     return Curve(loading=points[:, 0], vm_pu=points[:, 1:] + 0 * case.vm_pu)  # NaN on a dead bus
 
 
+def solved_at(solution: Solution, direction: Direction, loading: Floats) -> Solution:
+    """Each solved case at its λ. Its curve gives the start, since many buses may switch."""
+    solution = solution.scheduled()
+    start = _trace(solution, direction, loading, True, DISTANCE, 0, True).voltage.view(complex)
+    problem, rows = stressed(solution, direction, loading), np.arange(len(solution))
+    return solve_problem(problem, start, rows, adjust=False, only_near=True)
+
+
 def _follow(
     solution: Solution,
     direction: Direction,
     enough: Floats,
     leaps: bool = True,
-    distance: float = 0.06,
+    distance: float = DISTANCE,
     room: int = 0,
 ) -> Ends:
     """Trace each curve, in pieces where controls jump.

@@ -15,17 +15,15 @@ import numpy as np
 
 from gridlab.grid.model import BASE_MVA, Flags, Floats, Integers
 from gridlab.steady.direction import Direction
-from gridlab.steady.margin import load_margin
-from gridlab.steady.power_flow import NearSolver, solve_problem
+from gridlab.steady.margin import load_margin, solved_at
+from gridlab.steady.power_flow import NearSolver
 from gridlab.steady.solution import Control, Solution
-from gridlab.steady.stress import output_growth_mw, stressed
+from gridlab.steady.stress import output_growth_mw
 
 BEYOND = 1e-3  # in λ: the last rung is so far past the goal
 PART_OF_WAY = 0.85  # to where the intact grid would collapse without those buses' help
 MOST_RUNGS = 60
-MOST_CHANGE_PU = (
-    0.12  # of a voltage between two rungs: a solution further off may be on another curve
-)
+MOST_CHANGE_PU = 0.12  # of a voltage between rungs: one further off may be on another curve
 TOLERANCE = 1e-4  # for the mismatch, as a fraction of the mean load of a bus
 _AT_LOWER = np.int8(Control.AT_LOWER)
 
@@ -57,7 +55,7 @@ class Ladder:
             self._add(top, hours, level, unaided=True)
             self.reaches[hours] = last = top.solved & (rise == left)
             at = np.flatnonzero(np.where(last, help_may_harm, top.solved & (rise > BEYOND)))
-            here = _risen(here[at], direction, rise[at])
+            here = solved_at(here[at], direction, rise[at])
             self._add(here, hours[at], level[at], unaided=False)
             on = here.solved & ~last[at]
             here, hours, level = here[on], hours[at][on], level[at][on]
@@ -91,11 +89,11 @@ def _next_rung(here: Solution, direction: Direction, left: Floats) -> tuple[Solu
     """The intact grid as far on as leaves its outages room, and the λ that takes it there."""
     room = load_margin(here, direction, enough=left / PART_OF_WAY).value
     rise = np.minimum(left, PART_OF_WAY * np.nan_to_num(room))
-    top = _risen(here, direction, rise)
+    top = solved_at(here, direction, rise)
     too_far = np.abs(top.vm_pu - here.vm_pu).max(axis=1) / (PART_OF_WAY * MOST_CHANGE_PU)
     if (too_far > 1).any():
         rise = rise / np.fmax(too_far, 1.0)
-        top = _risen(here, direction, rise)
+        top = solved_at(here, direction, rise)
     return top, rise
 
 
@@ -105,8 +103,3 @@ def _unaided(solution: Solution) -> Solution:
     setpoint_pu = np.where(solution.control == _AT_LOWER, 0.0, points.vm_setpoint_pu)
     problem = solution.problem.with_loading(replace(points, vm_setpoint_pu=setpoint_pu))
     return replace(solution, problem=problem)
-
-
-def _risen(solution: Solution, direction: Direction, rise: Floats) -> Solution:
-    problem, rows = stressed(solution, direction, rise), np.arange(len(solution))
-    return solve_problem(problem, solution.voltage_pu, rows, adjust=False, only_near=True)
