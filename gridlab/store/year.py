@@ -16,8 +16,6 @@ from gridlab.grid.model import Grid
 from gridlab.grid.points import OperatingPoints
 from gridlab.store.files import from_rows, to_rows
 from gridlab.store.grid import from_tables, to_tables
-from gridlab.year.policy.outlook import Schedule
-from gridlab.year.securing.orders import Watch
 from gridlab.year.series import Series, bus_loads
 from gridlab.year.settings import OperationSettings
 
@@ -73,18 +71,6 @@ def series_from_table(table: pa.Table) -> Series:
         online_at_zero=layout.get("online_at_zero", False),
         synthetic=layout["synthetic"],
     )
-
-
-def schedule_to_tables(schedule: Schedule, watch: Watch) -> dict[str, pa.Table]:
-    columns = {name: to_rows(v) if v.ndim > 1 else v for name, v in vars(schedule).items()}
-    return {"schedule": pa.table(columns), "watch": pa.table({"json": [json.dumps(asdict(watch))]})}
-
-
-def schedule_from_tables(tables: Mapping[str, pa.Table]) -> tuple[Schedule, Watch]:
-    table = tables["schedule"]
-    by_unit = {name: from_rows(table[name]) for name in table.column_names if name != "day"}
-    watch = Watch(**json.loads(tables["watch"]["json"][0].as_py()))
-    return Schedule(day=table["day"].to_numpy(), **by_unit), watch
 
 
 def points_to_table(series: Series, points: OperatingPoints) -> pa.Table:

@@ -17,13 +17,12 @@ from gridlab.steady.features import candidate_features
 from gridlab.steady.n1.listing import Contingencies
 from gridlab.store.entries import Entry, key_of
 from gridlab.store.files import Tables
+from gridlab.store.schedule import schedule_from_tables, schedule_to_tables
 from gridlab.store.year import (
     features_to_tables,
     grid_from_tables,
     points_from_table,
     points_to_table,
-    schedule_from_tables,
-    schedule_to_tables,
     series_from_table,
 )
 from gridlab.year.cure import MarginCriterion, find_cures

@@ -9,7 +9,7 @@ from gridlab.grid.model import Flags, Floats, Grid
 from gridlab.report.blocks import Summary
 from gridlab.store.entries import Entry
 from gridlab.store.files import from_rows
-from gridlab.store.year import schedule_from_tables
+from gridlab.store.schedule import schedule_from_tables
 from gridlab.year.actions import ACTIONS
 from gridlab.year.policy.runs import stretches
 

@@ -16,7 +16,6 @@ from gridlab.grid.lists.statements import MOST_SHOWN, ListFile, Remarks
 from gridlab.grid.lists.subsystems import Subsystems
 from gridlab.grid.model import Flags, Grid, Integers
 from gridlab.grid.outages import Lost, Outage, outages_of
-from gridlab.steady.power_flow import OutageSolver
 from gridlab.steady.solution import Solution
 
 # Bounds the memory of one batch of solved outages, at about 100 bytes a bus and case.
@@ -202,25 +201,6 @@ def applies(base: Solution, outages: Sequence[Outage]) -> Flags:
 
 def batch_size(buses: int) -> int:
     return max(64, MOST_BUS_CASES // buses // 8 * 8)  # whole sets of lanes
-
-
-def solved_in_batches(
-    solver: OutageSolver, hour: Integers, outage: Integers, buses: int
-) -> Iterator[tuple[Integers, Solution, bool]]:
-    """Positions among these cases, their solutions, and whether one that has none is final.
-
-    The hard cases come unsolved at first, and again at the end.
-    """
-    size, cases = batch_size(buses), np.arange(len(hour))
-    hard = [cases[:0]]
-    for at in np.split(cases, range(size, len(cases), size)):
-        after = solver.solve(hour[at], outage[at], quick=True)
-        yield at, after, not solver.has_quick_way
-        hard.append(at[~after.solved & solver.has_quick_way])
-    cases = np.concatenate(hard)
-    for first in range(0, len(cases), size):
-        at = cases[first : first + size]
-        yield at, solver.solve(hour[at], outage[at]), True
 
 
 def batches(cases: Flags, buses: int) -> Iterator[tuple[Integers, Integers]]:

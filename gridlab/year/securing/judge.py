@@ -11,7 +11,7 @@ from gridlab.grid.outages import Outage
 from gridlab.steady.direction import Direction
 from gridlab.steady.margin import load_margin
 from gridlab.steady.n1.analysis import LEAST_SHORTFALL_MW
-from gridlab.steady.n1.listing import Monitoring, applies, solved_in_batches
+from gridlab.steady.n1.listing import Monitoring, applies, batch_size
 from gridlab.steady.n1.violations import POINTS, Monitor
 from gridlab.steady.power_flow import OutageSolver
 from gridlab.steady.solution import Solution, Stepping, loading_percent
@@ -120,23 +120,25 @@ class Judge:
             room = np.abs(standing.alarm - standing.value)
             room = np.maximum(room - within * pu, np.minimum(room, within / 4 * pu))
             standing = replace(standing, alarm=standing.value + sign * room)
-        for hour, outage, after, final in self._solved(base, cases):
+        unsolved = np.zeros(cases.shape)  # the value of that breach; a hard case comes twice
+        for hour, outage, after in self._solved(base, cases):
             _, broken = self._monitor.after(standing, hour, outage, after)
             rows = self._monitored(hour[broken.case], outage[broken.case], broken)
             found.append(self._with_ends(rows, after, broken.case))
             stopped = (after.stepping == np.int8(Stepping.STOPPED)).any(axis=1)
-            at = stopped | ((after.status == "diverged") & final)
-            value = np.where(stopped[at], STOPPED, 1.0)
-            found.append(Breaches.of(hour[at], outage[at], Kind.NO_SOLUTION, -1, value))
+            unsolved[hour, outage] = np.where(stopped, STOPPED, after.status == "diverged")
             at = (short_mw := after.shortfall_mw) >= LEAST_SHORTFALL_MW
             found.append(Breaches.of(hour[at], outage[at], Kind.RESERVE, -1, short_mw[at]))
+        found.append(
+            Breaches.of(*np.nonzero(unsolved), Kind.NO_SOLUTION, -1, unsolved[unsolved > 0])
+        )
         return Breaches.concatenate(found)
 
     def margins(self, base: Solution, cases: Flags, direction: Direction, least: float) -> Breaches:
         """Load margins under the `least`, of the intact hours and after these outages."""
-        solved = [(np.arange(len(base)), np.full(len(base), INTACT_CASE), base, True)]
+        solved = [(np.arange(len(base)), np.full(len(base), INTACT_CASE), base)]
         found = []
-        for hour, outage, solution, _ in (*solved, *self._solved(base, cases)):
+        for hour, outage, solution in (*solved, *self._solved(base, cases)):
             margins = load_margin(solution, direction, enough=least)
             at, weakest = margins.value < least, np.maximum(margins.weak_buses[:, 0], 0)
             row = hour[at], outage[at], Kind.MARGIN, weakest[at], margins.value[at], least
@@ -145,15 +147,15 @@ class Judge:
 
     def _solved(
         self, base: Solution, cases: Flags
-    ) -> Iterator[tuple[Integers, Integers, Solution, bool]]:
+    ) -> Iterator[tuple[Integers, Integers, Solution]]:
         """Only the outages that are asked for are laid out."""
         among = np.flatnonzero(cases.any(axis=0))
         outages = [self.outages[k] for k in among.tolist()]
         hour, outage = np.nonzero(cases[:, among] & applies(base, outages))
         if len(hour):
-            solver, buses = OutageSolver(base, outages), len(self.grid.buses)
-            for at, after, final in solved_in_batches(solver, hour, outage, buses):
-                yield hour[at], among[outage[at]], after, final
+            size = batch_size(len(self.grid.buses))
+            for at, after in OutageSolver(base, outages).in_batches(hour, outage, size):
+                yield hour[at], among[outage[at]], after
 
     def _monitored(self, hour: Integers, case: Any, rows: Any) -> Breaches:
         element = rows.element - self._branches * (rows.kind != Kind.OVERLOAD)
