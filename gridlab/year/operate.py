@@ -6,6 +6,7 @@ their own, with the same results.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -72,7 +73,9 @@ def watch_list(
     system = system_of(grid, series, settings, lists)
     rows = sample_rows(grid, len(system.outages), schedule.p_mw)
     hours, reason = _scheduled(grid, series[rows], settings, schedule[rows])
-    return learn_watch(system, hours[reason == ""], len(series))
+    hours, security = hours[reason == ""], _security(grid, series, settings)
+    hours = hours if security == "given" else made_solvable(system, hours)
+    return learn_watch(system, hours, len(series), partial(_is_chased, security))
 
 
 def operate_days(
@@ -85,13 +88,8 @@ def operate_days(
 ) -> Operation:
     system = system_of(grid, series, settings, lists, watch.watched)
     scheduled, reason = _scheduled(grid, series, settings, schedule)
-    given = policy_of(grid.units, series, settings) == "given"
-    security = "none" if given else settings.security
-
-    def chased(kind: int, intact: bool) -> bool:
-        in_scope = security == "n-1" or (security == "intact" and intact)
-        return in_scope and unless_collapsed(kind, intact)
-
+    security = _security(grid, series, settings)
+    given, chased = security == "given", partial(_is_chased, security)
     rows = np.flatnonzero(reason == "")
     day, barred, in_reserve = schedule.day[rows], schedule.barred[rows], schedule.in_reserve[rows]
     hours = scheduled.copy()
@@ -125,6 +123,15 @@ def operate_days(
         hourly=hourly.set_axis(series.time.rename("time")),
         stepping=hours.stepping,
     )
+
+
+def _security(grid: Grid, series: Series, settings: OperationSettings) -> str:
+    return "given" if policy_of(grid.units, series, settings) == "given" else settings.security
+
+
+def _is_chased(security: str, kind: int, intact: bool) -> bool:
+    in_scope = security == "n-1" or (security == "intact" and intact)
+    return in_scope and unless_collapsed(kind, intact)
 
 
 def system_of(

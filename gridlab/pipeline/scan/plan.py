@@ -35,7 +35,8 @@ if TYPE_CHECKING:  # workers import this module, and have no use for the readers
 
 _USUAL_CHUNKS = 12  # a task costs tenths of a second whatever it does, so few and large
 _LEAST_HOURS_PER_CHUNK = 48
-_MOST_UNSECURED_CURES = 1000  # hours; nearly all may fail, and a cure costs as much as securing
+# Of hours that are not secured, nearly all may fail, and a cure costs as much as securing.
+_MOST_CURES, _MOST_CURED_BUS_HOURS = 1000, 100_000
 _MOST_BUS_HOURS_PER_CHUNK = 400_000  # this sets a worker's memory
 
 
@@ -111,6 +112,7 @@ def plan_scan(study: "LoadedStudy", *, store: Path, out: Path, seed: int = 0) ->
     stored_grid = opened.keep("grid", grid_to_tables(grid, settings.operation))
     check_destination(out, case_files(stored_grid, len(chunks)))
     budget = settings.scan.budget
+    most_cures = min(_MOST_CURES, max(1, _MOST_CURED_BUS_HOURS // len(grid.buses)))
     return ScanPlan(
         name=study.name,
         grid=stored_grid,
@@ -123,7 +125,7 @@ def plan_scan(study: "LoadedStudy", *, store: Path, out: Path, seed: int = 0) ->
         direction=settings.scan.stress(),
         lists=replace(listed, first=()),
         outages=outages,
-        most_cures=None if is_secured else _MOST_UNSECURED_CURES,
+        most_cures=None if is_secured else most_cures,
         report=settings.report,
         seed=seed,
         out=out.resolve(),

@@ -1,6 +1,7 @@
 """The watch list: what securing learns from a fixed sample of a year's hours, to save work."""
 
 from collections import defaultdict
+from collections.abc import Callable
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from gridlab.grid.model import Floats, Grid, Integers
 from gridlab.steady.power_flow import solve
 from gridlab.year.hours import Hours
 from gridlab.year.securing.breaches import INTACT_CASE, Kind
-from gridlab.year.securing.chase import Chase, made_solvable
+from gridlab.year.securing.chase import Chase
 from gridlab.year.securing.ladders import Operator
 from gridlab.year.securing.orders import Orders, Watch
 from gridlab.year.securing.system import System
@@ -37,13 +38,14 @@ def sample_rows(grid: Grid, outages: int, unit_p_mw: Floats) -> Integers:
     return np.sort(list(dict.fromkeys(extremes + others))[:count]).astype(np.int64)
 
 
-def learn_watch(system: System, sample: Hours, year_hours: int) -> Watch:
-    """Secure each hour of the sample against every outage, and note which ones matter."""
+def learn_watch(
+    system: System, sample: Hours, year_hours: int, chased: Callable[[int, bool], bool]
+) -> Watch:
+    """Solve every outage in the sample, secured as the year is, and note which ones matter."""
     count, grid = len(system.outages), system.grid
     usual, everything = np.zeros((len(sample), count), dtype=bool), np.ones(count, dtype=bool)
-    chase = Chase(
-        system, made_solvable(system, sample), Orders(usual=usual, watched=everything)
-    ).run()
+    orders = Orders(usual=usual, watched=everything, chased=chased)
+    chase = Chase(system, sample, orders).run()
 
     watched = everything
     if count * len(grid.buses) * year_hours > MOST_WORK:
