@@ -11,7 +11,7 @@ from gridlab.grid.model import CompensatorKind, Regulated, UnitKind
 from gridlab.steady.n1.listing import Contingencies, ListedOutage
 from gridlab.year.operate import operate
 from gridlab.year.prepare import prepare
-from gridlab.year.series import Series
+from gridlab.year.series import Series, split_load
 from gridlab.year.settings import OperationSettings
 
 
@@ -68,7 +68,7 @@ def series_of(grid, levels, available=None, dispatch=None, hours=None):
         time=pd.Timestamp("2030") + pd.to_timedelta(hours or range(len(levels)), "h"),
         load_mw=np.array(levels, dtype=float)[:, None],
         load_column=np.zeros(len(grid.buses), dtype=np.int64),
-        load_share=grid.buses.load_mw,
+        load_share=split_load(grid)[1].real,
         available_units=available_units,
         available_mw=available_mw,
         dispatched_units=dispatched_units,

@@ -77,3 +77,17 @@ def test_every_hour_may_be_infeasible(security, policy):
     _, operation = run(grid, [2, 3, 6], security=security, policy=policy)
     assert set(operation.status) == {"infeasible"} and not operation.hourly.secure.any()
     assert operation.hourly.load_mw.tolist() == [200, 300, 600]
+
+
+def test_an_hour_with_units_below_their_minimums_is_not_secure():
+    units = [unit(name, 1, 200, p_min_mw=50.0) for name in "ab"]
+    _, operation = run(pair(60, *units), must_run=("a", "b"), security="intact")
+    assert not operation.hourly.secure.item()
+    assert "surplus" in operation.hourly.failed_criteria.item()
+
+
+def test_a_unit_whose_budget_cannot_cover_its_minimum_is_no_reserve():
+    limited = unit("limited", 1, 300, 20.0, p_min_mw=50.0, daily_mwh=20.0)
+    grid, operation = run(pair(100, unit("main", 1, 300), limited), [1.0] * 24, security="intact")
+    assert not operation.points.unit_online[:, grid.units.name == "limited"].any()
+    assert not operation.hourly.secure.any()

@@ -3,11 +3,13 @@
 No hour ends worse than it was scheduled, unless another hour's start has made it so.
 """
 
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from gridlab.grid.model import Flags, Floats, Integers
+from gridlab.steady.margin import load_margin
 from gridlab.steady.power_flow import solve
 from gridlab.steady.solution import Solution
 from gridlab.year.hours import Hours, settle
@@ -18,6 +20,7 @@ from gridlab.year.securing.orders import Orders
 from gridlab.year.securing.system import System
 
 MOST_ROUNDS = 24
+KEPT_MARGIN, AMPLE_MARGIN = 0.7, 1.0  # no action may take more of the margin, up to an ample one
 MOST_POINTS = 200.0  # of severity: what one violation, or an outage with no solution, counts for
 INTACT_WEIGHT = 10.0  # of a violation that is there all the time, against one after an outage
 
@@ -50,6 +53,10 @@ class Chase:
     def __init__(self, system: System, scheduled: Hours, orders: Orders) -> None:
         self._system, self._scheduled, self._orders = system, scheduled, orders
         self.hours = scheduled.copy()
+        self._last_sound, self._last_moved = (
+            scheduled.copy(),
+            np.zeros_like(scheduled.offers.online),
+        )
         self.operator = Operator(system, self.hours, orders)
         self.failed = np.zeros_like(orders.usual)  # by hour, the outages that were the worst
         self.breaches = Breaches.of_columns()  # that are left
@@ -80,17 +87,18 @@ class Chase:
                 break
             rows = np.flatnonzero(stale)
             solution, found = self._judge_intact(rows)
-            after = self._judge_outages(self.hours, rows, solution, cases)
+            spoilt = self._spoilt(rows, solution) & (left > 0)
+            after = self._judge_outages(self.hours, rows, solution, cases & ~spoilt[:, None])
             found = Breaches.concatenate([found, after])
-            spoilt = stale & ~self.hours.solved & self._scheduled.solved & ~operator.abandoned
-            for hour in np.flatnonzero(spoilt & bool(left)).tolist():
-                operator.step_back(hour, wholly=not may_act)
+            for hour in np.flatnonzero(spoilt).tolist():
+                if not (may_act and operator.step_back(hour)):
+                    self._settle_for_less(hour)
             if may_act:
                 operator.act(found[~spoilt[found.hour]])
 
             if orders.all_or_nothing:  # an hour that is left with a violation needs no more
                 unchecked[found.hour[operator.abandoned[found.hour]]] = False
-            rows = np.flatnonzero(unchecked & ~np.isin(day, day[self._changing()]))
+            rows = np.flatnonzero(unchecked & ~np.isin(day, day[self._changing() | spoilt]))
             solution = solve(self._system.grid, self.hours.points[rows])
             rest = self._judge_outages(self.hours, rows, solution, orders.watched & ~cases)
             rest = rest[rest.case != INTACT_CASE]
@@ -102,6 +110,40 @@ class Chase:
             cases[self._changing() & self.hours.solved] = False
             cases |= self.failed
             stale, unchecked[rows] = spoilt, False
+
+    def _spoilt(self, rows: Integers, solution: Solution) -> Flags:
+        """The hours whose actions have cost them their solution, or much of their load margin.
+
+        The others of these rows are noted as sound.
+        """
+        spoilt, sound = np.zeros(len(self.hours), dtype=bool), self.hours.solved[rows]
+        if not self._orders.at_any_price and len(at := np.flatnonzero(sound & self._acted[rows])):
+            least = self._least_margin[rows[at]]
+            sound[at] = ~(load_margin(solution[at], enough=least).value < least)
+        spoilt[rows[~sound]], kept = True, rows[sound]
+        self._last_sound[kept], self._last_moved[kept] = (
+            self.hours[kept],
+            self.operator.relief.moved[kept],
+        )
+        return spoilt & self._scheduled.solved & ~self.operator.abandoned
+
+    @cached_property
+    def _least_margin(self) -> Floats:
+        scheduled = solve(self._system.grid, self._scheduled.points)
+        return KEPT_MARGIN * np.nan_to_num(load_margin(scheduled, enough=AMPLE_MARGIN).value).clip(
+            0, AMPLE_MARGIN
+        )
+
+    def _settle_for_less(self, hour: int) -> None:
+        """Leave the hour as it last was sound, unless that would break a minimum time."""
+        operator, at = self.operator, np.array([hour])
+        last = self._last_sound[at]
+        if not operator.plant.may_return(hour, last.points.unit_online[0]):
+            operator.abandon(hour, wholly=True)
+            return
+        self.hours[at], operator.relief.moved[hour] = last, self._last_moved[hour]
+        operator.abandoned[hour], operator.plant.changed[hour] = True, False
+        operator.support.changed[hour] = False
 
     def _undo_harm(self, intact: Breaches) -> None:
         """Where violations are left, compare them with those of the hour as scheduled."""
@@ -147,10 +189,9 @@ class Chase:
                 plant.changed[hour], changed[hour] = False, True
         if len(rows := np.flatnonzero(changed)):
             self.hours[rows] = settle(self._system.grid, self.hours[rows])
-        # An hour that is left alone is its schedule again, steps and all, if it can be.
-        same = (self.hours.points.unit_online == self._scheduled.points.unit_online).all(axis=1)
+        # An hour that is left alone has its schedule again, rather than no solution.
         lost = ~self.hours.solved & self._scheduled.solved
-        back = changed & self.operator.abandoned & (same | lost) & (not self._orders.all_or_nothing)
+        back = changed & self.operator.abandoned & lost & (not self._orders.all_or_nothing)
         if len(rows := np.flatnonzero(back)):
             self.hours[rows], self.operator.relief.moved[rows] = self._scheduled[rows], False
         support.changed[:], self._acted = False, self._acted | changed

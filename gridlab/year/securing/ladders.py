@@ -103,15 +103,20 @@ class Operator:
             for row, k in enumerate(at.tolist()):
                 self._climb(breaches[k], sizes[k], plans, row)
 
-    def step_back(self, hour: int, *, wholly: bool) -> None:
-        """The last actions have cost the hour its solution. Failing those, all go."""
-        if wholly or not self._latest[hour]:
-            self.abandon(hour, wholly=wholly or self._orders.all_or_nothing)
-        for subject in self._latest[hour]:
+    def step_back(self, hour: int) -> bool:
+        """The last actions have spoilt the hour. Says whether any are left to undo.
+
+        Those for a voltage go first, as the least sure, and then those on MW.
+        """
+        latest = self._latest[hour]
+        sure = [subject for subject in latest if subject.kind in (Kind.OVERLOAD, *_BY_MW)]
+        unsure = [subject for subject in latest if subject not in sure]
+        for subject in unsure or sure:
             rung, size = self._rungs[hour][subject]
             self._rungs[hour][subject] = rung + 1, size
-            self._withdraw(hour, subject, for_good=subject.kind in (Kind.OVERLOAD, Kind.RESERVE))
-        self._latest[hour] = []
+            self._withdraw(hour, subject, for_good=not unsure)
+        self._latest[hour] = sure if unsure else []
+        return bool(latest)
 
     def abandon(self, hour: int, *, wholly: bool) -> None:
         """Take back all that was done for the hour's own sake.

@@ -97,6 +97,11 @@ class Plant:
         self.changed[hour] = True
         self._stops[hour, purpose].append(unit)
 
+    def may_return(self, hour: int, online: Flags) -> bool:
+        """Whether the hour alone may have these units online again."""
+        slow = np.maximum(self._up, self._down) > 1
+        return bool((self._online[hour] == online)[slow].all())
+
     def _run(self, hour: int, unit: int) -> slice:
         first = self._first[hour]
         column = self._online[first : self._last[hour], unit].tolist()
