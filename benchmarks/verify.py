@@ -237,7 +237,7 @@ def check_outages(year: Solution, time: pd.Index, count: int) -> bool:
     print(f"\n{len(pairs):,} hour-outage pairs: {units} lose a unit, {islanding} cut buses off")
     for pair, (row, outage) in enumerate(zip(rows, which, strict=True)):
         kind, k = elements[outage]
-        case = reference.case_of(grid, year.points, row, **{kind: [k]})
+        case, *_ = reference.solve_with_pickup(grid, year.points[row : row + 1], **{kind: [k]})
         verdict, difference = judge_outage(case, after[pair : pair + 1], year.voltage_pu[row])
         verdicts[verdict] += 1
         largest = max(largest, difference)
