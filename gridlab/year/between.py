@@ -9,7 +9,7 @@ from gridlab.grid.outages import Outage
 from gridlab.grid.points import OperatingPoints
 from gridlab.steady.n1.listing import Monitoring
 from gridlab.steady.n1.pairs import together
-from gridlab.year.fleet import hourly_offers, policy_of
+from gridlab.year.fleet import hourly_offers, policy_of, security_of
 from gridlab.year.hours import Hours
 from gridlab.year.securing.breaches import Kind
 from gridlab.year.securing.chase import Chase
@@ -32,18 +32,16 @@ def readjusted(
 
     There is no time to start a unit. Hours that were not secured stay as they are.
     """
-    policy = policy_of(grid.units, series, settings)
-    if policy == "given" or settings.security != "n-1":
+    if security_of(series, settings) != "n-1":
         return points
     pairs, adds = together(grid, first, seconds)
     outages = [first, *(pair for pair, new in zip(pairs, adds, strict=True) if new)]
-    system = System(grid, settings, outages, monitored, policy)
+    system = System(grid, settings, outages, monitored, policy_of(grid.units, series, settings))
     hours = Hours.solved_at(grid, hourly_offers(grid, series, settings, points.load_mw), points)
     rows, usual = np.flatnonzero(hours.solved), np.arange(len(outages)) == 0
 
-    def chased(
-        kind: int, intact: bool
-    ) -> bool:  # a deviation here would be from before both outages
+    def chased(kind: int, intact: bool) -> bool:
+        """A deviation here would be from before both outages."""
         return not intact and kind not in (Kind.VOLTAGE_DROP, Kind.VOLTAGE_RISE)
 
     tiled = np.tile(usual, (len(rows), 1))

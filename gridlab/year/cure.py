@@ -17,7 +17,7 @@ from gridlab.steady.power_flow import solve
 from gridlab.steady.solution import Solution
 from gridlab.year.actions import action_table
 from gridlab.year.figures import verdicts
-from gridlab.year.fleet import hourly_offers, policy_of
+from gridlab.year.fleet import hourly_offers, policy_of, security_of
 from gridlab.year.hours import Hours, settle_given
 from gridlab.year.operate import lack_of_supply, system_of
 from gridlab.year.securing.breaches import Breaches
@@ -65,15 +65,15 @@ def find_cures(
         cases = cases & margin.after_outages
         return system.judge.margins(solution, cases, margin.direction, margin.least)
 
-    orders = watch.orders(among.tolist(), len(hours))
+    orders, suspects = watch.orders(among.tolist(), len(hours)), suspects[rows][:, among]
     orders = replace(
         orders,
-        usual=orders.usual | suspects[rows][:, among],
-        watched=orders.watched | suspects[rows][:, among],
+        usual=orders.usual | suspects,
+        watched=orders.watched | suspects,
         further=margins if margin else None,
         at_any_price=True,
         # An hour that has been secured has had all that may make a violation go by the way.
-        all_or_nothing=settings.security == "n-1" and policy != "given",
+        all_or_nothing=security_of(series, settings) == "n-1",
     )
     hours = made_solvable(system, hours)
     chase = Chase(system, hours, orders).run()

@@ -38,6 +38,11 @@ def policy_of(units: Units, series: Series, settings: OperationSettings) -> str:
     return usual if settings.policy == "auto" else settings.policy
 
 
+def security_of(series: Series, settings: OperationSettings) -> str:
+    """What hours are secured against. The study's own dispatch is never secured."""
+    return "none" if len(series.dispatched_units) else settings.security
+
+
 def assign_roles(grid: Grid, series: Series, settings: OperationSettings) -> Units:
     """The units as the year uses them: which are dispatchable, and which regulate voltage."""
     units, kind = replace(grid.units, p_max_mw=_capacity_mw(grid, series)), grid.units.kind

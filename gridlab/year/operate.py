@@ -20,7 +20,7 @@ from gridlab.steady.power_flow import solve
 from gridlab.steady.solution import Solution
 from gridlab.year.actions import action_table
 from gridlab.year.figures import hourly_figures, verdicts
-from gridlab.year.fleet import TOLERANCE_MW, hourly_offers, policy_of
+from gridlab.year.fleet import TOLERANCE_MW, hourly_offers, policy_of, security_of
 from gridlab.year.hours import Hours, settle, settle_given
 from gridlab.year.islands import islands_of
 from gridlab.year.linear import other_demand_mw
@@ -73,8 +73,9 @@ def watch_list(
     system = system_of(grid, series, settings, lists)
     rows = sample_rows(grid, len(system.outages), schedule.p_mw)
     hours, reason = _scheduled(grid, series[rows], settings, schedule[rows])
-    hours, security = hours[reason == ""], _security(grid, series, settings)
-    hours = hours if security == "given" else made_solvable(system, hours)
+    hours, security = hours[reason == ""], security_of(series, settings)
+    if policy_of(grid.units, series, settings) != "given":
+        hours = made_solvable(system, hours)
     return learn_watch(system, hours, len(series), partial(_is_chased, security))
 
 
@@ -88,8 +89,9 @@ def operate_days(
 ) -> Operation:
     system = system_of(grid, series, settings, lists, watch.watched)
     scheduled, reason = _scheduled(grid, series, settings, schedule)
-    security = _security(grid, series, settings)
-    given, chased = security == "given", partial(_is_chased, security)
+    security = security_of(series, settings)
+    given = policy_of(grid.units, series, settings) == "given"
+    chased = partial(_is_chased, security)
     rows = np.flatnonzero(reason == "")
     day, barred, in_reserve = schedule.day[rows], schedule.barred[rows], schedule.in_reserve[rows]
     hours = scheduled.copy()
@@ -123,10 +125,6 @@ def operate_days(
         hourly=hourly.set_axis(series.time.rename("time")),
         stepping=hours.stepping,
     )
-
-
-def _security(grid: Grid, series: Series, settings: OperationSettings) -> str:
-    return "given" if policy_of(grid.units, series, settings) == "given" else settings.security
 
 
 def _is_chased(security: str, kind: int, intact: bool) -> bool:

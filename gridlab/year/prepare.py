@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from gridlab.errors import InputError, listing
-from gridlab.grid.model import Floats, Grid, Units
+from gridlab.grid.model import Flags, Floats, Grid, Units
 from gridlab.grid.points import OperatingPoints
 from gridlab.grid.regulation import across_switches, held_buses, node_of_bus
 from gridlab.steady.power_flow import solve
@@ -71,10 +71,14 @@ def _control_notes(grid: Grid) -> list[str]:
     return [note for note, applies in notes.items() if applies]
 
 
+def _has_setpoint(grid: Grid) -> Flags:
+    node = node_of_bus(grid)
+    return np.isin(node, node[held_buses(grid, grid.units.regulates)])
+
+
 def _case_voltages_pu(grid: Grid) -> Floats:
-    node, vm_pu = node_of_bus(grid), grid.buses.vm_pu
-    has_setpoint = np.isin(node, node[held_buses(grid, grid.units.regulates)])
-    if (vm_pu[~has_setpoint] == 1).all():  # the file holds a flat start, not a solution
+    vm_pu = grid.buses.vm_pu
+    if (vm_pu[~_has_setpoint(grid)] == 1).all():  # the file holds a flat start, not a solution
         solution = solve(grid, OperatingPoints.of_case(grid), slack="reference")
         vm_pu = np.round(solution.vm_pu[0], 4) if solution.solved[0] else vm_pu
     return vm_pu
@@ -83,10 +87,9 @@ def _case_voltages_pu(grid: Grid) -> Floats:
 def _voltage_schedule_pu(grid: Grid, vm_pu: Floats, settings: OperationSettings) -> Floats:
     """The case's set-points, and at other buses its voltages, for inverters to hold."""
     node = node_of_bus(grid)
-    has_setpoint = np.isin(node, node[held_buses(grid, grid.units.regulates)])
     vm_pu = (np.bincount(node, np.round(vm_pu, 6)) / np.bincount(node))[node]
     in_band_pu = np.clip(vm_pu, settings.vm_min_pu, settings.vm_max_pu)
-    return np.where(has_setpoint, grid.buses.vm_setpoint_pu, in_band_pu)
+    return np.where(_has_setpoint(grid), grid.buses.vm_setpoint_pu, in_band_pu)
 
 
 def _balance_notes(outlook: Outlook) -> list[str]:

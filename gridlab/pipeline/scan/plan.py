@@ -27,6 +27,7 @@ from gridlab.store.results import check_destination
 from gridlab.store.year import grid_to_tables, series_to_table
 from gridlab.study.settings import ReportSettings
 from gridlab.year.assumptions import assumptions_of
+from gridlab.year.fleet import security_of
 from gridlab.year.policy.runs import HOURS_A_DAY
 from gridlab.year.prepare import prepare
 
@@ -103,7 +104,7 @@ def plan_scan(study: "LoadedStudy", *, store: Path, out: Path, seed: int = 0) ->
     settings, hours = study.settings, len(study.series)
     listed = settings.scan.contingency_study()
     outages = listed if settings.scan.n_1 else None
-    is_secured = settings.operation.security != "none" and not len(study.series.dispatched_units)
+    is_secured = security_of(study.series, settings.operation) != "none"
     optional = outage_files(outages) + [CONTROLS_FILE] * has_controls(grid)
     check_destination(out, [*RESULT_FILES, *SECURITY_FILES, *WORST_FILES, *optional, REPORT_FILE])
     opened = Store.open(store)

@@ -28,7 +28,7 @@ from gridlab.store.entries import Entry
 from gridlab.store.files import Parts, Table
 from gridlab.store.results import Results
 from gridlab.store.year import grid_from_tables, series_from_table
-from gridlab.year.fleet import policy_of
+from gridlab.year.fleet import policy_of, security_of
 
 _OUTCOME_TABLES = ("labels", "ranking", "estimates", "members")
 _TOP_FEATURES = 10
@@ -65,8 +65,8 @@ def publish_results(
         "pv_curves.parquet": pa.concat_tables(e.table("pv_curves") for e in explained),
         **outage_tables,
     }
-    policy = policy_of(grid.units, series_from_table(plan.series[0].table("series")), settings)
-    secured_against = "none" if policy == "given" else settings.security
+    series = series_from_table(plan.series[0].table("series"))
+    policy, secured_against = policy_of(grid.units, series, settings), security_of(series, settings)
     security = {"policy": policy, "secured_against": secured_against, **security}
     found = _summary(hours, outcomes, plan) | {"security": security} | outage_summary
     if has_controls(grid):

@@ -128,12 +128,10 @@ def _market(
     least_mw, most_mw = (left_mw - mw[:, tied].sum(axis=1) for mw in (upper_mw, lower_mw))
     lower_mw = lower_mw if signed else np.where(tied, np.maximum(lower_mw, 0.0), lower_mw)
     widths, own = merit.widths_mw(lower_mw, upper_mw), tied[merit.unit]
+    wanted_mw = left_mw - np.clip(least_mw, 0.0, (widths * ~own).sum(axis=1))
     stacked = np.cumsum(np.c_[0 * left_mw, widths * ~own], axis=1)
     stacked = np.clip(stacked, least_mw[:, None], most_mw[:, None])
     widths = np.where(own, widths, np.diff(stacked, axis=1))
-    wanted_mw = left_mw - np.clip(
-        least_mw, 0.0, (merit.widths_mw(lower_mw, upper_mw) * ~own).sum(1)
-    )
 
     balance = programme.rows(wanted_mw, wanted_mw)
     short = programme.soften(balance, SHORTAGE_PRICE, 1.0)

@@ -174,7 +174,7 @@ class Judge:
     def causes(self, breaches: Breaches) -> list[str]:
         """Each as a sentence."""
         grid, texts = self.grid, []
-        for _, case, kind, element, value, *_ in zip(*vars(breaches).values(), strict=True):
+        for _, case, kind, element, value, *_ in breaches.rows():
             bus = f"bus {grid.buses.number[element]}" if kind in _SENTENCES else ""
             if kind == Kind.OVERLOAD:
                 text = f"{grid.branches.name[element]} is at {value:.1f}% of its rating"
@@ -195,7 +195,7 @@ class Judge:
         return texts
 
 
-_SENTENCES = {
+_SENTENCES: dict[int, str] = {
     Kind.LOW_VOLTAGE: "{bus} is at {value:.3f} p.u.",
     Kind.HIGH_VOLTAGE: "{bus} is at {value:.3f} p.u.",
     Kind.VOLTAGE_DROP: "{bus} falls too far, to {value:.3f} p.u.,",

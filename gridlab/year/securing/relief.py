@@ -107,7 +107,7 @@ class Relief:
         """With no AC flows to go by, hold the estimated ones to their ratings."""
         rating_mva = AIM * self._system.rating_mva(breach.case)
         loading = np.round(np.abs(self._after_mw(breach)) / rating_mva, 9)
-        over = self._largest(loading)[:GATES_AT_ONCE]
+        over = _largest(loading, self._branches_by_name)[:GATES_AT_ONCE]
         return self._cut(breach, over[loading[over] > CLEARLY_OVER], rating_mva)
 
     def cut_flows(self, breach: Breach, sag_pu: Floats | None) -> bool:
@@ -119,7 +119,7 @@ class Relief:
         elif breach.case != INTACT_CASE:
             squares -= self._flows_mw[breach.hour] ** 2
         burden = np.round(np.abs(self._system.network.reactance_pu) * squares, 9)
-        heavy = self._largest(burden)[:8]
+        heavy = _largest(burden, self._branches_by_name)[:8]
         heavy = heavy[burden[heavy] > 0.3 * burden.max()]
         return self._cut(
             breach, heavy, (BLIND_FLOW_KEPT if sag_pu is None else FLOW_KEPT) * np.abs(flows_mw)
@@ -198,9 +198,7 @@ class Relief:
         size_mw = np.maximum(capacity_mw, offers.upper_mw[hour]) * points.unit_online[hour]
         for island in self._system.judge.islands:
             own_mw = size_mw * (island.units & ~self._system.judge.sole)
-            largest = self._units_by_name[np.argsort(-own_mw[self._units_by_name], kind="stable")][
-                :LOSSES_JUDGED
-            ].tolist()
+            largest = _largest(own_mw, self._units_by_name)[:LOSSES_JUDGED].tolist()
             lost = [
                 k
                 for k in largest
@@ -228,11 +226,13 @@ class Relief:
                 self._plant.changed[hour] = cuts = True
         return cuts
 
-    def _largest(self, by_branch: Floats) -> Integers:
-        return self._branches_by_name[np.argsort(-by_branch[self._branches_by_name], kind="stable")]
-
     def _state(self, hour: int) -> tuple[Floats, np.ndarray, Floats]:
         return self._flows_mw[hour], self._hours.points.unit_online[hour], self._judged_mw[hour]
 
     def _after_mw(self, breach: Breach) -> Floats:
         return self._system.gates.after(breach.case, *self._state(breach.hour))
+
+
+def _largest(values: Floats, by_name: Integers) -> Integers:
+    """Positions, from the largest value down. Ties go by name."""
+    return by_name[np.argsort(-values[by_name], kind="stable")]
