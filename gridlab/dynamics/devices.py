@@ -90,17 +90,23 @@ class Dynamics:
         return np.flatnonzero(np.isin(grid.units.name, np.array(names, dtype=str)))
 
     def for_a_year(self, operated: Grid) -> Self:
-        """With generic inverters large enough for the reactive range that a year gives them."""
+        """With generic inverters that suit the reactive range that a year gives them.
+
+        Those that were assumed support their voltage if they hold it in the year's power flows.
+        """
         units = operated.units
         reach_mvar = np.minimum(np.maximum(units.q_max_mvar, -units.q_min_mvar), units.p_max_mw)
-        size = np.nan_to_num(np.hypot(units.p_max_mw, reach_mvar), posinf=0.0)
-        size_mva = dict(zip(units.name.tolist(), size.tolist(), strict=True))
-        plants = tuple(
-            plant
-            if plant.devices[0].model not in GENERIC
-            else replace(plant, base_mva=max(plant.base_mva, size_mva.get(plant.unit, 0.0)))
-            for plant in self.plants
-        )
+        size_mva = np.nan_to_num(np.hypot(units.p_max_mw, reach_mvar), posinf=0.0).tolist()
+        position = {name: k for k, name in enumerate(units.name.tolist())}
+
+        def suited(plant: Plant) -> Plant:
+            if plant.devices[0].model not in GENERIC or (unit := position.get(plant.unit)) is None:
+                return plant
+            assumed = generic_inverter(operated, unit).devices
+            devices = assumed if assumed[0].origin == plant.devices[0].origin else plant.devices
+            return replace(plant, devices=devices, base_mva=max(plant.base_mva, size_mva[unit]))
+
+        plants = tuple(map(suited, self.plants))
         note = "Each inverter is rated for at least its full active and reactive output together."
         return replace(self, plants=plants, notes=self.notes + (note,) * (plants != self.plants))
 

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gridlab.dynamics.critical import critical_clearing_times, least_clearing_time
+from gridlab.dynamics.devices import Dynamics, generic_inverter
 from gridlab.dynamics.faults import Faults, find_branch, line_faults, lines_of
 from gridlab.dynamics.settings import Integration
 from gridlab.dynamics.simulate import simulate, trace
@@ -22,7 +23,7 @@ from gridlab.steady.power_flow import solve, solve_outages
 from gridlab.study import load_case
 from gridlab.study.built_in import ieee39_paper
 from gridlab.study.built_in.dynamics import ieee39_dynamics
-from tests.dynamics.small import RING_DYR, RING_RAW, fault, start
+from tests.dynamics.small import OTHER_MODELS, RING_DYR, RING_RAW, fault, start
 
 
 @pytest.fixture(scope="module")
@@ -202,3 +203,18 @@ def test_a_stable_window_above_an_unstable_one_is_not_the_clearing_time(monkeypa
     faults = line_faults(np.array([0]), positions=[0.5], durations_s=[0.0])
     for search in (critical_clearing_times, least_clearing_time):
         assert 0.1229 <= search(None, faults).value_s[0] <= 0.1234
+
+
+def test_an_assumed_inverter_supports_the_voltage_that_it_holds_in_a_year(tmp_path):
+    solution, stated, _ = start(RING_RAW, OTHER_MODELS, tmp_path)
+    grid = solution.grid
+    unit = grid.units.name.tolist().index("G2:2")
+    fixed = replace(grid, units=replace(grid.units, regulates=np.zeros(len(grid.units), bool)))
+    assumed = Dynamics(plants=(generic_inverter(fixed, unit),))
+
+    def model(dynamics):
+        return next(p.devices[0].model for p in dynamics.plants if p.unit == "G2:2")
+
+    assert model(assumed) == model(assumed.for_a_year(fixed)) == "INVERTER"
+    assert model(assumed.for_a_year(grid)) == "INVERTER_V"
+    assert model(stated.for_a_year(grid)) == "INVERTER"
