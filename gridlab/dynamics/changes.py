@@ -54,8 +54,6 @@ class Switched:
 
     def cut_off(self, branch: int = NONE) -> str:
         """What is parted from the other running units, with this branch open too."""
-        if not self.made and (branch == NONE or not self.topology.beyond(branch).any()):
-            return ""
         bus = self.system.grid.units.bus[self.running]
         side = self.topology.island[bus]
         if branch != NONE:
@@ -104,9 +102,10 @@ class Switched:
         )
         branches, live = system.grid.branches[tripped], system.grid.units.bus[self.running]
         added, (rows, columns, among) = -branches.admittances(), self._impedances(ends)
-        for k, branch in enumerate(tripped.tolist()):
+        is_short = np.abs(branches.impedance_pu) < _SHORT_PU
+        for k in np.flatnonzero(is_short | self.topology.is_bridge(tripped)).tolist():
             of_ends = np.eye(2)
-            if abs(branches.impedance_pu[k]) < _SHORT_PU:
+            if is_short[k]:
                 # Rounding swamps the difference of its ends' impedances. So work with the voltage
                 # across it and that of its to end, of which each end's own is a sum.
                 of_ends, seen = np.array([[1, 1], [0, 1]]), np.zeros((2, rows.shape[1]), complex)
@@ -116,7 +115,7 @@ class Switched:
                 shunts = np.diag([branches.from_shunt_pu[k], branches.to_shunt_pu[k]])
                 added[k] = -of_ends.T @ shunts @ of_ends
                 added[k, 0, 0] -= 1 / branches.series_impedance_pu()[k]
-            if (beyond := self.topology.beyond(branch)).any():
+            if (beyond := self.topology.beyond(int(tripped[k]))).any():
                 near = (self.topology.island == self.topology.island[ends[k, 0]]) & ~beyond
                 for end, side in zip(of_ends, (near, beyond), strict=True):
                     if not side[live].any():  # earth it, or its voltage could be anything

@@ -43,7 +43,8 @@ class ReducedNetwork:
         self._solve = solve
 
     def program(self, watched: Integers) -> Program:
-        is_dense = len(self.port_bus) ** 2 <= self._factors.L.nnz + self._factors.U.nnz
+        """A term of a dense sum costs less than one of a substitution, which waits for others."""
+        is_dense = len(self.port_bus) ** 2 <= 1.5 * self._factors.nnz
         return self._reduced(watched) if is_dense else self._substitutions(watched)
 
     def impedances(self, ends: Integers) -> tuple[Complexes, Complexes]:
@@ -124,6 +125,7 @@ class Connections:
     def __init__(self, buses: int, ends: Integers, closed: Flags) -> None:
         self.buses, self.ends, self.closed = buses, ends, closed
         self._sides: dict[int, Flags] = {}
+        self._is_bridge = np.append(np.full(len(ends), np.nan), 0.0)  # the last is for no branch
 
     @staticmethod
     def of(grid: Grid, closed: Flags) -> "Connections":
@@ -146,6 +148,12 @@ class Connections:
             near, far = island[self.ends[branch]]
             self._sides[branch] = (island == far) & (near != far)
         return self._sides[branch]
+
+    def is_bridge(self, branches: Integers) -> Flags:
+        """Whether each has any buses `beyond` it."""
+        for branch in branches[np.isnan(self._is_bridge[branches])].tolist():
+            self._is_bridge[branch] = self.beyond(branch).any()
+        return self._is_bridge[branches] == 1
 
     def unwrapped_angles(self, voltage: Complexes, shift_deg: Floats, root: int) -> Floats:
         """Bus angles that add up along the branches, less the transformers' vector groups."""

@@ -1,6 +1,8 @@
 """What came of a set of faults."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
+from math import tau
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +11,7 @@ from numpy.typing import NDArray
 
 from gridlab.dynamics.faults import NONE
 from gridlab.dynamics.settings import Criteria, Criterion
+from gridlab.errors import listing
 from gridlab.grid.model import Flags, Floats, Integers, Texts
 from gridlab.tsa.measurements import QUANTITIES
 
@@ -59,7 +62,9 @@ class Outcomes:
     outcome: Texts
     reason: Texts
     peak_angle_deg: Floats  # the largest difference between two rotors, within the horizon
-    separating: Texts  # the machines that lose step with the rest, or ""
+    last_angle: Floats  # fault, running machine: in radians, as the outcome was decided
+    running: Texts  # those machines
+    inertia: Floats  # of each, in the centre of inertia
     lost_load_mw: Floats  # that the trips cut off
     simulated_s: Floats  # from the beginning of the fault until its outcome was decided
     performance: Performance
@@ -76,7 +81,9 @@ class Outcomes:
             outcome=np.full(count, "failed"),
             reason=np.full(count, reason),
             peak_angle_deg=none,
-            separating=np.full(count, ""),
+            last_angle=np.empty((count, 0)),
+            running=np.array([], dtype=str),
+            inertia=none[:0],
             lost_load_mw=none,
             simulated_s=none,
             performance=Performance(**figures),
@@ -87,6 +94,28 @@ class Outcomes:
 
     def __len__(self) -> int:
         return len(self.outcome)
+
+    @cached_property
+    def separating(self) -> Texts:
+        """The machines that lose step with the rest, or ""."""
+        found, angle = np.full(len(self), "", dtype=object), self.last_angle
+        lost = np.flatnonzero((self.outcome == "unstable") | (self.outcome == "undamped"))
+        if len(lost):
+            lost = lost[np.nanmax(angle[lost], axis=1) - np.nanmin(angle[lost], axis=1) > tau]
+            groups = self.sides(angle[lost])[1]
+            named = {group.tobytes(): group for group in groups}
+            texts = {key: listing(self.running[group]) for key, group in named.items()}
+            found[lost] = [texts[group.tobytes()] for group in groups]
+        return found
+
+    def sides(self, angle: Floats) -> tuple[Flags, Flags]:
+        """The machines ahead of the widest gap between these angles, and on its lighter side."""
+        rising = np.sort(angle, axis=1)
+        widest = np.nan_to_num(np.diff(rising, append=np.nan), nan=-1.0).argmax(axis=1)
+        last_behind = rising[np.arange(len(angle)), widest, None]
+        ahead, behind = angle > last_behind, angle <= last_behind
+        is_lighter = ahead @ self.inertia < behind @ self.inertia
+        return ahead, np.where(is_lighter[:, None], ahead, behind)
 
     @property
     def unstable_at_s(self) -> Floats:

@@ -8,7 +8,7 @@ from gridlab.errors import InputError, Problems, gather
 
 FaultKind = Literal["three_phase", "single_phase"]
 
-LONGEST_FAULT_S = 10.0
+LONGEST_FAULT_S, LONGEST_STEP_S = 10.0, 0.02
 NETWORK_ASSUMPTION = (
     "In a fault simulation, loads with no model, DC links and the power flow's compensators are "
     "constant impedances, and taps and switched shunts stay where they are."
@@ -72,7 +72,7 @@ class Integration:
     def __post_init__(self) -> None:
         gather(
             lambda: _require_range("horizon_s", [self.horizon_s], 0.01, 120.0),
-            lambda: _require_range("step_s", [self.step_s], 1e-4, 0.02),
+            lambda: _require_range("step_s", [self.step_s], 1e-4, LONGEST_STEP_S),
             lambda: _require_range("zero_sequence_ratio", [self.zero_sequence_ratio], 0.0, 100.0),
         )
 

@@ -54,6 +54,22 @@ class System:
         sources = self.sources._replace(watched_vm=np.abs(self.voltage[buses]))
         return replace(self, watched=buses, program=self.network.program(buses), sources=sources)
 
+    def rotor_angles(self) -> Floats:
+        """Of the running machines at rest, in radians."""
+        sources = self.sources
+        return sources.memory[sources.row[: len(sources.offset)] + ANGLE] - sources.offset
+
+    def from_rest(self) -> Self:
+        """With each rotor's angle counted from where it starts, and no bus watched."""
+        sources, sums = self.sources, self.program.to_watched
+        offset = sources.offset + self.rotor_angles()
+        nothing = sums._replace(target=sums.target[:0])
+        return replace(
+            self,
+            sources=sources._replace(offset=offset, watched_vm=sources.watched_vm[:0]),
+            program=self.program._replace(to_watched=nothing, watched_node=nothing.target),
+        )
+
     def notes(self) -> list[str]:
         moved = f"Limits are moved out to where these devices start: {listing(self.moved_limits)}."
         undamped = "The machines' data has no damping, so the damping of swings is not judged."
@@ -70,8 +86,8 @@ def initialise(solution: Solution, dynamics: Dynamics, row: int = 0) -> System:
         raise InputError("The power flow has no solution, so there is no steady state to start in.")
     grid = at_steps(solution.grid, point.points.step[0])
     assembly = assemble(dynamics.plants, dynamics.loads, grid.frequency_hz)
-    online = np.flatnonzero(point.unit_running()[0])
-    dynamics.require(grid, point.unit_p_mw()[0])
+    online, p_mw = np.flatnonzero(point.unit_running()[0]), point.unit_p_mw()[0]
+    dynamics.require(grid, p_mw)
     plant = np.array([assembly.position.get(name, -1) for name in grid.units.name.tolist()])
     is_machine = (plant >= 0) & assembly.is_machine[plant]
     running = online[plant[online] >= 0]
@@ -89,7 +105,8 @@ def initialise(solution: Solution, dynamics: Dynamics, row: int = 0) -> System:
         grid, closed & energised[branches.from_bus] & energised[branches.to_bus]
     )
     check_one_island(grid, topology.island[energised])
-    current, load_mva = unit_currents(point, voltage), point.load_mva()[0] * energised
+    current = unit_currents(point, online, p_mw, voltage)
+    load_mva = point.load_mva()[0] * energised
     loads = modelled_loads(grid, dynamics, load_mva, voltage)
     feeds = Feeds(
         plant=np.r_[plant[running], loads.plant],

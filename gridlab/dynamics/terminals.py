@@ -20,11 +20,11 @@ class Feeds(NamedTuple):
     current: Complexes  # into that bus
 
 
-def unit_currents(point: Solution, voltage: Complexes) -> Complexes:
+def unit_currents(point: Solution, online: Integers, p_mw: Floats, voltage: Complexes) -> Complexes:
     """Into each unit's bus."""
-    online, units = np.flatnonzero(point.unit_running()[0]), point.grid.units
+    units = point.grid.units
     power = np.zeros(len(units), dtype=complex)
-    power[online] = point.unit_p_mw()[0, online] + 1j * _reactive_mvar(point, online)
+    power[online] = p_mw[online] + 1j * _reactive_mvar(point, online)
     return (power / BASE_MVA / voltage[units.bus]).conj()
 
 
@@ -79,7 +79,7 @@ class Terminals:
         That is its load at the solved voltage, its shunts, its compensators, any DC link and any
         unit with no model, and it leaves the start in exact balance.
         """
-        branches = coo_array(self._grid.bus_admittance(closed))
+        branches = self._grid.bus_admittance(closed)
         drawn = -(branches @ self._voltage)
         np.add.at(drawn, self._feeds.bus, self._feeds.current)
         every, series = np.arange(len(drawn)), 1 / self._impedance

@@ -94,7 +94,7 @@ def test_the_least_clearing_time_is_the_least_of_them_all(new_england):
 
 @pytest.mark.parametrize("step_s", [np.nan, 0.3], ids=["not a number", "diverging"])
 def test_a_broken_integration_is_failed_and_spares_the_next_case(new_england, step_s, monkeypatch):
-    from gridlab.dynamics import simulate as module
+    from gridlab.dynamics import integrate as module
 
     system, faults, whole = new_england
     stops_of = module.stops_of

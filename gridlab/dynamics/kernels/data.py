@@ -153,7 +153,7 @@ class Workspace(NamedTuple):
 
 class Readings(NamedTuple):
     results: NDArray[np.void]
-    last_angle: Floats  # case, machine: where they lose step
+    last_angle: Floats  # case, machine: as its outcome is decided
     scale: Floats  # from per unit and radians, for each reading
     row: Indices  # of each case, in `measurements`
     column: Indices  # of each plant that is read, in that or in `trajectory`
@@ -174,7 +174,7 @@ def new_workspace(program: Program, sources: Sources, events: Events, samples: i
         injected=lane_array(ports, 2),
         history=lane_array(ports, 2, HISTORY_ROWS),
         sense=lane_array(parts, ports, 2, 2),
-        effect=lane_array(parts, ports + watched, 2, 2),
+        effect=lane_array(parts, events.changes.effect.shape[1], 2, 2),
         sensed=lane_array(parts, 2, 2),
         scratch=lane_array(7),
         swings=lane_array(len(sources.weight), SWING_ROWS),

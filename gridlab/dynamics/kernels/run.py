@@ -157,30 +157,34 @@ def _judge(lane: int, sources: Sources, limits: Limits, work: Workspace, out: Re
     if clock.decided:
         return
     result = out.results[clock.case]
-    if abs(spread - clock.spread) > _IMPLAUSIBLE or not isfinite(spread):
-        _decide(clock, DIVERGED, result)
-        return
-    clock.spread = spread
+    is_sound = isfinite(spread) and not abs(spread - clock.spread) > _IMPLAUSIBLE
+    clock.spread, outcome = spread, NOTHING
     if not clock.is_past_horizon:
         result.peak_angle = max(result.peak_angle, spread)
     if work.scratch[1, lane] > TOLERANCE_PU and clock.time_s > clock.cleared_s:
         clock.unsolved_s += work.memory[STEP, lane]
-    if spread > OUT_OF_STEP and clock.is_past_horizon and not limits.judges_swings:
-        _decide(clock, STABLE, result)  # it went on only for the criteria
+    if not is_sound:
+        outcome = DIVERGED
+    elif spread > OUT_OF_STEP and clock.is_past_horizon and not limits.judges_swings:
+        outcome = STABLE  # it went on only for the criteria
     elif spread > OUT_OF_STEP:
-        _decide(clock, UNDAMPED if clock.is_past_horizon else UNSTABLE, result)
+        outcome = UNDAMPED if clock.is_past_horizon else UNSTABLE
         result.damping_ratio = result.recovery_s = result.dip_s = result.deep_dip_s = nan
         result.lowest_slip, result.slip_per_s, result.slowest_bus = nan, nan, NOTHING
-        for machine, first in enumerate(sources.row[: len(sources.offset)]):
-            angle, runs = work.memory[first + ANGLE, lane], work.memory[first + SIZE, lane] > 0
-            out.last_angle[clock.case, machine] = angle - sources.offset[machine] if runs else nan
     elif clock.unsolved_s > MOST_UNSOLVED_S:
-        _decide(clock, UNSOLVED, result)
+        outcome = UNSOLVED
+    if outcome != NOTHING:
+        _decide(outcome, lane, sources, work, out)
 
 
 @inlined
-def _decide(clock: Any, outcome: int, result: Any) -> None:
+def _decide(outcome: int, lane: int, sources: Sources, work: Workspace, out: Readings) -> None:
+    clock = work.clocks[lane]
+    result = out.results[clock.case]
     clock.decided, result.outcome, result.decided_s = True, outcome, clock.time_s
+    for machine, first in enumerate(sources.row[: len(sources.offset)]):
+        angle, runs = work.memory[first + ANGLE, lane], work.memory[first + SIZE, lane] > 0
+        out.last_angle[clock.case, machine] = angle - sources.offset[machine] if runs else nan
 
 
 @inlined
@@ -211,7 +215,7 @@ def _tick(
         if not clock.decided and (is_review or (stop.is_horizon and not limits.may_go_on)):
             outcome = review(lane, limits, work, result)
             if outcome != NOTHING:
-                _decide(clock, outcome, result)
+                _decide(outcome, lane, sources, work, out)
         if is_review:
             clock.arrival_s = clock.review_s = clock.arrival_s + REVIEW_EVERY_S
         else:

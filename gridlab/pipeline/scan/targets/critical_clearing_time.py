@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import pandas as pd
 
-from gridlab.dynamics.critical import least_clearing_time
+from gridlab.dynamics.least import least_clearing_time
 from gridlab.dynamics.system import System
 from gridlab.grid.model import Grid
 from gridlab.pipeline.scan.dynamic_target import SimulatedTarget
