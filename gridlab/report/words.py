@@ -71,6 +71,11 @@ def listed(items: Sequence[object] | None, most: int = 5) -> str:
     return ", ".join(map(str, items[:most])) + rest
 
 
+def joined(parts: Sequence[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
 def clock(time: datetime | str) -> str:
     """As `gridlab export --time` takes it."""
     at = datetime.fromisoformat(time) if isinstance(time, str) else time

@@ -1,0 +1,148 @@
+"""A scan in a few sentences: what is secure, what can be cured, and where and when it fails."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from gridlab.report.blocks import Read, Summary
+from gridlab.report.findings.coverage import left_out
+from gridlab.report.outcome import (
+    FAULTS,
+    by_count,
+    failing,
+    short_of_margin,
+    troubles,
+    with_unstable_fault,
+)
+from gridlab.report.target import TargetYear, target_years
+from gridlab.report.words import clock, counted, joined
+
+_MOST = 0.8  # the share of the failing hours that a season or a time of day must hold
+_NARROW = 0.6  # and the most of all hours that it may hold, if it is to say anything
+_PLACES = 2
+_TROUBLES = {
+    "overload": "an overload of {}",
+    "voltage": "the voltage at {}",
+    "margin": "the load margin at {}",
+}
+
+
+def verdict(summary: Summary, read: Read) -> list[str]:
+    """Plain sentences, which may hold users' names. `read` is `chapters.reader(results)`."""
+    hours = read("hours.parquet")
+    if "security" not in summary:
+        return _of_format_1(hours)
+    years = target_years(summary, hours)
+    fails = failing(years)
+    sentences = [*_secure(summary["security"], years), *_cures(years, fails)]
+    if fails.any():
+        sentences += [*_where(summary, read, years), _when(fails)]
+    if gaps := left_out(summary):
+        sentences.append(f"Not studied: {joined([gap.subject for gap in gaps])}.")
+    return sentences
+
+
+def worst_outage(summary: Summary, years: Sequence[TargetYear]) -> tuple[str, int] | None:
+    """Its name and the hours that it fails, by the ranking or else by the hours' causes."""
+    if "n_1" in summary:
+        ranked = [(o["outage"], o["hours_in_violation"]) for o in summary["n_1"]["worst_outages"]]
+    else:
+        ranked = list(by_count(troubles(years)["outage"]).items())
+    return ranked[0] if ranked else None
+
+
+def _of_format_1(hours: pd.DataFrame) -> list[str]:
+    unsolved, outside = (hours["status"] == "infeasible").sum(), hours["in_band"].eq(False).sum()
+    return [
+        f"Of {counted(len(hours), 'hour')}, {unsolved:,} did not solve and {outside:,} left the "
+        "voltage band.",
+        "The gridlab that wrote these results did not judge security or seek cures. Scan again "
+        "for a verdict.",
+    ]
+
+
+def _secure(security: Summary, years: Sequence[TargetYear]) -> Iterator[str]:
+    hours = years[0].hours
+    secure, outages = hours["secure"], counted(security["outages"], "outage")
+    if security["outages_judged"] < security["outages"]:
+        outages = f"only {security['outages_judged']:,} of the {outages}"
+    count = int(secure.sum())
+    yield (
+        f"{count:,} of {counted(len(hours), 'hour')} {'is' if count == 1 else 'are'} secure, "
+        f"intact and after {outages}."
+    )
+    criterion = next((year.criterion_percent for year in years if year.is_margin), 0)
+    beyond = {
+        f"a load margin under {criterion:g}%": secure & short_of_margin(years),
+        "an unstable fault": secure & with_unstable_fault(hours),
+    }
+    if count := int((secure & failing(years)).sum()):
+        reasons = " or ".join(words for words, found in beyond.items() if found.any())
+        about = "about " * any(y.estimated for y in years if y.is_margin or y.name == FAULTS)
+        verb = "fails" if count == 1 else "fail"
+        yield f"But {about}{count:,} of those {verb}, with {reasons or 'too little margin'}."
+
+
+def _cures(years: Sequence[TargetYear], fails: pd.Series) -> Iterator[str]:
+    hours = years[0].hours
+    if not (total := int(fails.sum())):
+        yield "No hour needs a cure, or investment."
+        return
+    operation, investment = (
+        int(hours["cure"].isin([c]).sum()) for c in ("operation", "investment")
+    )
+    parts = [
+        f"an operator can cure {operation:,}" if operation else "an operator can cure none",
+        f"{f'{investment:,}' if investment else 'none'} need{'s' * (investment <= 1)} investment",
+    ]
+    if unsearched := total - operation - investment:
+        parts = [*parts * (unsearched < total), f"no cure was sought for {unsearched:,}"]
+    yield f"Of the {counted(total, 'failing hour')}, {joined(parts)}."
+    if unsolved := int((hours["status"] == "infeasible").sum()):
+        yield f"In {counted(unsolved, 'hour')} even the intact grid has no solution."
+
+
+def _where(summary: Summary, read: Read, years: Sequence[TargetYear]) -> Iterator[str]:
+    places = by_count(troubles(years)[["kind", "element"]]).head(_PLACES)
+    if len(places):
+        named = (
+            f"{_TROUBLES[kind].format(element)} ({counted(count, 'hour')})"
+            for (kind, element), count in places.items()
+        )
+        yield f"An hour's worst trouble is most often {', and then '.join(named)}."
+    if worst := worst_outage(summary, years):
+        name, count = worst
+        harm = "fails" if "n_1" in summary else "causes the worst violation"
+        yield f"The worst outage is {name}, which {harm} in {counted(count, 'hour')}."
+    if with_unstable_fault(years[0].hours).any():
+        fault = read("fault_ranking.parquet").iloc[0]
+        if count := int(fault["hours_unstable"]):
+            yield f"The worst fault is on {fault['line']}, unstable in {counted(count, 'hour')}."
+
+
+def _when(fails: pd.Series) -> str:
+    time = pd.DatetimeIndex(fails.index)
+    if fails.sum() <= _PLACES:
+        return f"The trouble is at {joined([clock(at) for at in time[fails]])}."
+    spans = []
+    if months := _span(time.month.to_numpy() - 1, fails.to_numpy(), 12):
+        first, last = (f"{pd.Timestamp(2000, month + 1, 1):%B}" for month in months)
+        spans.append(f"in {first}" if first == last else f"from {first} to {last}")
+    if day := _span(time.hour.to_numpy(), fails.to_numpy(), 24):
+        spans.append(f"between {day[0]:02}:00 and {day[1] + 1:02}:00")
+    if not spans:
+        return "The failing hours keep to no season or time of day."
+    return f"Most of the failing hours fall {', and most '.join(spans)}."
+
+
+def _span(place: np.ndarray, fails: np.ndarray, period: int) -> tuple[int, int] | None:
+    """The ends of the shortest run of months or hours that holds most of the failures."""
+    every, failed = (np.bincount(rows, minlength=period) for rows in (place, place[fails]))
+    for length in range(1, period):
+        runs = (np.arange(period)[:, None] + np.arange(length)) % period
+        best = runs[failed[runs].sum(axis=1).argmax()]
+        if failed[best].sum() >= _MOST * failed.sum():
+            narrow = every[best].sum() <= _NARROW * every.sum()
+            return (int(best[0]), int(best[-1])) if narrow else None
+    return None

@@ -1,0 +1,89 @@
+"""What came of each hour, and where its trouble lies."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+
+import numpy as np
+import pandas as pd
+
+from gridlab.report.criterion import Standing
+from gridlab.report.target import TargetYear
+
+FAULTS = "unstable_faults"
+
+# The sentences in `cause` and `obstacle`, as `Judge.causes` words them.
+_AFTER = r"(?: after the loss of |^the loss of |MW short for the loss of )"
+_OUTAGE = _AFTER + r"(.+?)(?: fails a criterion)?$"
+_ELEMENTS = {
+    "overload": r"^(.+) is at [\d.]+% of its rating",
+    "voltage": r"^(bus \d+) (?:is at [\d.]+ p\.u\.|falls too far|rises too far)",
+    "margin": r"^the load margin is .+?, with (bus \d+) weakest",
+}
+
+
+class Outcome(StrEnum):
+    """Every hour has one of these. The worst comes first."""
+
+    UNSOLVED = "No solution"
+    INVESTMENT = "Needs investment"
+    UNSEARCHED = "Fails; no cure sought"
+    OPERATION = "An operator can cure it"
+    SECURE = "Secure"
+
+
+def short_of_margin(years: Sequence[TargetYear]) -> pd.Series:
+    """Some margin is under the criterion, or an outage leaves the hour with none."""
+    short = pd.Series(False, years[0].hours.index)
+    for year in (year for year in years if year.is_margin):
+        short |= year.under | year.standing.isin([Standing.INSECURE, Standing.ESTIMATED_INSECURE])
+    return short
+
+
+def with_unstable_fault(hours: pd.DataFrame) -> pd.Series:
+    """An estimated count is rounded."""
+    return hours.get(FAULTS, pd.Series(0, hours.index)) >= 0.5
+
+
+def failing(years: Sequence[TargetYear]) -> pd.Series:
+    """The hours that are not secure, are short of margin, or have an unstable fault."""
+    hours = years[0].hours
+    beyond = short_of_margin(years) | with_unstable_fault(hours) | hours["cure"].notna()
+    return ~hours["secure"] | beyond
+
+
+def outcomes(years: Sequence[TargetYear]) -> pd.Series:
+    hours = years[0].hours
+    cases = {
+        Outcome.UNSOLVED: hours["status"] == "infeasible",
+        Outcome.INVESTMENT: hours["cure"].isin(["investment"]),
+        Outcome.OPERATION: hours["cure"].isin(["operation"]),
+        Outcome.UNSEARCHED: failing(years),
+    }
+    return pd.Series(np.select(list(cases.values()), list(cases), Outcome.SECURE), hours.index)
+
+
+def named_in(sentences: pd.Series) -> pd.DataFrame:
+    """The `kind` of violation, its `element` and its `outage`, where a sentence has them."""
+    text = sentences.astype("string")
+    named = pd.DataFrame(index=text.index, columns=["kind", "element"], dtype="string")
+    for kind, pattern in _ELEMENTS.items():
+        element = text.str.extract(pattern, expand=False)
+        named.loc[element.notna(), "kind"] = kind
+        named["element"] = element.fillna(named["element"])
+    return named.assign(outage=text.str.extract(_OUTAGE, expand=False))
+
+
+def troubles(years: Sequence[TargetYear]) -> pd.DataFrame:
+    """For each hour, as `named_in`: its worst violation, or else a margin that falls short."""
+    named = named_in(years[0].hours["cause"])
+    for year in (year for year in years if year.is_margin and year.has("weak_buses")):
+        weak = year.detail("weak_buses")[year.under & year.hours["secure"]].dropna()
+        weakest = weak.map(lambda buses: f"bus {buses[0]}" if len(buses) else None).dropna()
+        outage = year.detail("outage") if year.has("outage") else None
+        named.update(pd.DataFrame({"kind": "margin", "element": weakest}).assign(outage=outage))
+    return named
+
+
+def by_count(names: pd.Series | pd.DataFrame) -> pd.Series:
+    """How often each occurs, the commonest first. Ties go by name."""
+    return names.value_counts().sort_index().sort_values(ascending=False, kind="stable")
