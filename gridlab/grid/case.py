@@ -5,6 +5,7 @@ means that the file gives none. A `regulated_bus` of None is the element's own b
 `q_weight` of None is its reactive range.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from math import inf, nan
 from typing import Any
@@ -28,6 +29,13 @@ class Bus:
     vm_pu: float = 1.0
     va_deg: float = 0.0
     vm_setpoint_pu: float = 1.0  # unless what regulates the bus has its own
+    x: float = nan
+    y: float = nan
+
+    def place(self, x: Any, y: Any) -> None:
+        """Coordinates only serve a picture, so those that are no numbers are passed over."""
+        with suppress(TypeError, ValueError):
+            self.x, self.y = float(x), float(y)
 
     def add_load(self, mva: complex) -> None:
         self.load_mw += mva.real

@@ -11,7 +11,7 @@ from gridlab.grid.regulation import held_buses
 
 MAX_BUSES = 100_000
 
-_MAY_BE_ABSENT = {"emergency_rating_mva", "cost_per_mwh", "source_impedance_pu"}
+_MAY_BE_ABSENT = {"emergency_rating_mva", "cost_per_mwh", "source_impedance_pu", "x", "y"}
 _MAY_BE_INFINITE = {"rating_mva", "p_min_mw", "p_max_mw", "q_min_mvar", "q_max_mvar"}
 _MAY_BE_INFINITE |= {"low", "high", "ramp_mw_per_h", "daily_mwh", "weekly_mwh"}
 

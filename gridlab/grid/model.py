@@ -89,6 +89,8 @@ class Buses(Table):
     vm_setpoint_pu: Floats  # held while whatever regulates the bus is within its limits
     vm_pu: Floats  # the file's own solution, or a flat profile
     va_deg: Floats
+    x: Floats  # longitude, or the place on a diagram; NaN where the file gives none
+    y: Floats
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -98,7 +98,7 @@ def _bus_type(row: Row) -> str:
 
 
 def _bus(row: Row) -> Bus:
-    return Bus(
+    bus = Bus(
         number=int(row["Bus ID"]),
         name=row["Bus Name"],
         area=str(int(row["Area"])),
@@ -112,6 +112,8 @@ def _bus(row: Row) -> Bus:
         vm_pu=float(row["V Mag"]),
         va_deg=float(row["V Angle"]),
     )
+    bus.place(row.get("lng"), row.get("lat"))
+    return bus
 
 
 def _branch(row: Row) -> Branch:

@@ -53,7 +53,8 @@ def common_case(network: Record, name: str) -> Case:
 
 def bus_of(record: Record) -> Bus:
     """Without its loads and shunts."""
-    return Bus(
+    location = record.get("location") or {}
+    bus = Bus(
         number=record["id"],
         name=record["name"] or "",
         area=str(record["area"]),
@@ -64,6 +65,8 @@ def bus_of(record: Record) -> Bus:
         vm_pu=float(record["vm"]),
         va_deg=float(record["va"]),
     )
+    bus.place(location.get("x"), location.get("y"))
+    return bus
 
 
 def branch_of(record: Record, rebase: float) -> Branch:

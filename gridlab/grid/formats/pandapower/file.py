@@ -47,10 +47,18 @@ def read(path: Path) -> Case:
             convert_format(net)
     except Exception as error:  # pandapower has no error type for a net that it cannot use
         raise InputError(f"pandapower cannot convert this net: {error!r}.") from None
+    _restore_places(net, content.get("bus_geodata"))
     net.update(
         {key: content[key] for key in _OBJECTS if isinstance(content.get(key), pd.DataFrame)}
     )
     return read_net(net, path.stem)
+
+
+def _restore_places(net: Any, places: Any) -> None:
+    """Before version 3, the buses' coordinates had a table of their own."""
+    if isinstance(places, pd.DataFrame) and {"x", "y"} <= set(places):
+        points = {bus: {"coordinates": [x, y]} for bus, x, y in places[["x", "y"]].itertuples()}
+        net.bus["geo"] = [points.get(bus) for bus in net.bus.index]
 
 
 def _plain_data(entry: dict[str, Any]) -> Any:
@@ -73,6 +81,6 @@ def _table(content: str, orient: Any, dtypes: Any) -> pd.DataFrame:
     )
     if all(str(label).isdecimal() for label in table.index):
         table.index = table.index.astype("int64")
-    if "geo" in table:
+    if "geo" in table and "vn_kv" not in table:  # only the buses' is used
         table["geo"] = None
     return table

@@ -1,6 +1,8 @@
 """Reading a pandapower net. `to_ppc` resolves switches, tap changers and equivalents."""
 
 import copy
+import json
+from contextlib import suppress
 from math import inf, sqrt
 from typing import Any
 
@@ -111,6 +113,9 @@ def _buses(net: pandapowerNet, passive: pandapowerNet, case: Case) -> dict[int, 
             vm_pu=result.number("vm_pu", 1.0),
             va_deg=result.number("va_degree", 0.0),
         )
+        with suppress(TypeError, ValueError, KeyError):  # it has no GeoJSON point
+            point = json.loads(row["geo"]) if isinstance(row["geo"], str) else row["geo"]
+            buses[at].place(*point["coordinates"][:2])
     if case.joined_buses:
         pairs = listing(f"{number} to {kept}" for number, kept in case.joined_buses)
         case.notes.append(f"Closed switches join buses, which count as one: {pairs}.")

@@ -34,6 +34,7 @@ _KNOWN = {*_COUNTED, *_DEVICES, "area", "zone", "gcd", "dc bus", "dc line", "z t
 _KNOWN |= {"substation", "interface", "interface branch", "transaction", "owner", "ba"}
 _KNOWN |= {"injgroup", "injgrpelem"}
 _SWING, _UNLIMITED = 0, -2  # bus types, beside 1 for a load bus and 2 for a generator bus
+_LATITUDE, _LONGITUDE = 14, 15  # among a bus's values
 
 
 class Row(NamedTuple):
@@ -65,6 +66,8 @@ def read(path: Path) -> Case:
     scheduled = dict(zip(network.buses, rows["bus"], strict=True))
     for number, row in scheduled.items():
         network.buses[number].in_service &= row(0) in (_SWING, _UNLIMITED, 1, 2, 3)
+        if len(row.values) > _LONGITUDE:
+            network.buses[number].place(row.values[_LONGITUDE], row.values[_LATITUDE])
     for kind, names in ("area", network.case.area_names), ("zone", network.case.zone_names):
         names |= {row.label(0): row.label(1) for row in rows[kind] if row.label(1)}
     for load, row in zip(network.tables["loads"], rows["load"], strict=True):

@@ -69,7 +69,7 @@ def case_of(root: Element, name: str) -> Case:
 
     network = Network(tostring(root, encoding="unicode"), "xiidm", name)
     network.case.unmodelled, network.case.frequency_hz = found.unmodelled, 50.0
-    _place_buses(network)
+    _place_buses(network, extensions["substationPosition"])
     for node, mva in fictitious:
         if node in network.bus_of_node:
             network.case.loads.append(Load(bus=network.bus_of_node[node], power_mva=mva))
@@ -164,15 +164,19 @@ def _as_version_17(root: Element, case: Case) -> None:
             SubElement(element, "terminalRef" if is_tap else "regulatingTerminal", terminal.attrib)
 
 
-def _place_buses(network: Network) -> None:
+def _place_buses(network: Network, positions: dict[str, Element]) -> None:
     """A bus's zone is its country, and so is its area unless the file has control areas."""
     countries = {uid(s["component"]): s.get("country") for s in network.detail["substations"]}
     areas = {str(area["number"]): area["name"] or area["uid"] for area in network.tables["areas"]}
     for level in network.detail["voltage_levels"]:
-        country = countries.get(uid(level["substation"])) if level.get("substation") else None
+        station = uid(level["substation"]) if level.get("substation") else ""
+        country = countries.get(station)
+        point = positions[station].find("coordinate") if station in positions else None
         for bus in map(network.buses.__getitem__, level.get("buses", ())):
             bus.name, bus.zone, bus.is_reference = network.name(bus.name), country or "1", False
             bus.area = areas.get(bus.area, bus.zone)
+            if point is not None:
+                bus.place(point.get("longitude"), point.get("latitude"))
 
 
 def _apply_extensions(network: Network, extensions: dict[str, dict[str, Element]]) -> None:

@@ -62,7 +62,7 @@ LAYOUTS = {
     "GNE": "NAME='' MODEL='' NTERM=1 I=int J=0",
     "INDUCTION MACHINE": "I=int ID='1' STAT=1 scode=1 dcode=2 area=0 zone=0 owner=0 name=''@36- "
     "tcode=1 bcode=1 mbase=0.0 ratekv=0.0 pcode=1 PSET=0.0",
-    "SUBSTATION": "IS=int NAME=''",
+    "SUBSTATION": "IS=int NAME='' LATI='' LONG=''",
     "NODE": "NI=int NAME='' I=bus STAT=1",
     "SWITCH": "NI=int NJ=int CKT='1' NAME='' type=1 STAT=1 nstat=1 X=0.0001 RSETNAM=''@36- "
     "RATE1=0.0@-35 RATE2=0.0@-35 RATE3=0.0@-35",

@@ -28,6 +28,10 @@ def read(path: Path) -> Case:
         name=path.stem, frequency_hz=raw.header["BASFRQ"] or 60.0, notes=apply_switches(raw)
     )
     case.buses = [_bus(record) for record in raw["BUS"]]
+    stations = {node["I"]: station for station in raw["SUBSTATION"] for node in station["nodes"]}
+    for bus in case.buses:
+        if station := stations.get(bus.number):
+            bus.place(station["LONG"], station["LATI"])
     case.choose_references = True  # some programs write no swing bus, or one for several islands
     case.area_names = {str(r["I"]): r["NAME"] for r in raw["AREA"] if r["NAME"]}
     case.zone_names = {str(r["I"]): r["NAME"] for r in raw["ZONE"] if r["NAME"]}
