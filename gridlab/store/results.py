@@ -8,7 +8,7 @@ cuts that short, whoever opens the folder next finishes it.
 import json
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,7 +32,8 @@ from gridlab.store.files import (
 SUMMARY = "summary.json"
 _DRAFT, _COMMITTED, LOCK = ".gridlab-draft", ".gridlab-committed", ".gridlab-lock"
 
-ResultFiles = Iterable[tuple[str, Table | Parts | str | Path]]  # a table, text or file to copy
+# A table, a text, a file to copy, or what makes a text from the files that came before it.
+ResultFiles = Iterable[tuple[str, Table | Parts | str | Path | Callable[["Results"], str]]]
 
 
 @dataclass(frozen=True)
@@ -81,17 +82,18 @@ def replace_results(folder: Path, tables: ResultFiles, summary: dict[str, Any]) 
     draft = folder / _DRAFT
     with writing_in(folder), _locked(folder):
         try:
-            files = {}
+            files: dict[str, str] = {}
+            summary = {"gridlab_format": FORMAT, **summary, "files": files}
             for name, table in tables:
                 (draft / name).parent.mkdir(parents=True, exist_ok=True)
-                if isinstance(table, str):
-                    (draft / name).write_text(table, encoding="utf-8")
+                if isinstance(table, str) or callable(table):
+                    text = table(Results(draft, summary)) if callable(table) else table
+                    (draft / name).write_text(text, encoding="utf-8")
                 elif isinstance(table, Path):
                     shutil.copyfile(table, draft / name)
                 else:
                     write_table(draft / name, table)
                 files[name] = checksum(draft / name)
-            summary = {"gridlab_format": FORMAT, **summary, "files": files}
             text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
             (draft / SUMMARY).write_text(text + "\n", encoding="utf-8")
             _refuse_foreign_files(folder, files)
