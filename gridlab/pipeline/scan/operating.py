@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from gridlab.errors import RunError
 from gridlab.pipeline.scan.controls import stepping_table
+from gridlab.pipeline.scan.elements import daily_extremes
 from gridlab.pipeline.work import stage
 from gridlab.source import source_digest
 from gridlab.steady.features import candidate_features
@@ -69,6 +70,7 @@ def operate_hours(grid: Entry, series: Entry, schedule: Entry, lists: Contingenc
         "hours": operated_hours(operation),
         "actions": operation.actions,
         "stepping": stepping_table(operation),
+        "extremes": daily_extremes(solution, hours.time),
         **features_to_tables(candidate_features(solution).set_axis(hours.time)[solution.solved]),
     }
 

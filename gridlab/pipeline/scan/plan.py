@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from gridlab.errors import InputError
 from gridlab.grid.model import Grid
 from gridlab.pipeline.scan.controls import CONTROLS_FILE, has_controls
+from gridlab.pipeline.scan.elements import ELEMENT_FILES
 from gridlab.pipeline.scan.outage_results import outage_files
 from gridlab.pipeline.scan.security import SECURITY_FILES
 from gridlab.pipeline.scan.solving import WORST_FILES
@@ -106,7 +107,7 @@ def plan_scan(study: "LoadedStudy", *, store: Path, out: Path, seed: int = 0) ->
     outages = listed if settings.scan.n_1 else None
     is_secured = security_of(study.series, settings.operation) != "none"
     optional = outage_files(outages) + [CONTROLS_FILE] * has_controls(grid)
-    optional += [name for target in targets for name in target.files]
+    optional += [*ELEMENT_FILES, *(name for target in targets for name in target.files)]
     check_destination(out, [*RESULT_FILES, *SECURITY_FILES, *WORST_FILES, *optional, REPORT_FILE])
     opened = Store.open(store)
     size = hours_per_chunk(hours, len(grid.buses))

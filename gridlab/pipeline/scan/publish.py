@@ -11,6 +11,11 @@ import pyarrow as pa
 
 from gridlab.pipeline.scan import tables
 from gridlab.pipeline.scan.controls import CONTROLS_FILE, control_results, has_controls
+from gridlab.pipeline.scan.elements import (
+    EXTREMES_FILE,
+    OUTAGE_LIST_FILE,
+    outage_list,
+)
 from gridlab.pipeline.scan.outage_results import outage_results, with_unsolved_outages
 from gridlab.pipeline.scan.plan import ScanPlan
 from gridlab.pipeline.scan.security import security_results
@@ -20,13 +25,14 @@ from gridlab.reduction.summary import target_metrics
 from gridlab.report import REPORT_FILE
 from gridlab.report.blocks import Summary
 from gridlab.report.criterion import criterion_counts, hours_in_violation
-from gridlab.report.findings.scan import BUSES_FILE
+from gridlab.report.findings.chapters import reader
 from gridlab.report.page import report_html
 from gridlab.report.words import Quantity
 from gridlab.store.case import case_sources
 from gridlab.store.entries import Entry
 from gridlab.store.files import Parts, Table
 from gridlab.store.results import Results
+from gridlab.store.schedule import schedule_from_tables
 from gridlab.store.year import grid_from_tables, series_from_table
 from gridlab.year.fleet import policy_of, security_of
 
@@ -56,6 +62,7 @@ def publish_results(
     operated = pd.concat([chunk.frame("hours") for chunk in chunks])
     operated, acted, security = security_results(grid, operated, schedules, chunks, cured, by_hour)
     hours = with_unsolved_outages(tables.hours_table(operated, outcomes), by_hour)
+    watch = None if plan.outages else schedule_from_tables(schedules[0].tables())[1]
     files: dict[str, Table | Parts] = {
         "hours.parquet": hours,
         "representatives.parquet": tables.representatives_table(hours, outcomes),
@@ -63,6 +70,8 @@ def publish_results(
         **acted,
         "worst_hours.parquet": pa.concat_tables(e.table("worst_hours") for e in explained),
         "pv_curves.parquet": pa.concat_tables(e.table("pv_curves") for e in explained),
+        EXTREMES_FILE: (chunk.table("extremes") for chunk in chunks),
+        OUTAGE_LIST_FILE: outage_list(grid, plan.lists, watch),
         **outage_tables,
         **{name: own for o in outcomes for name, own in o.target.tables(grid, o.labels).items()},
     }
@@ -80,14 +89,12 @@ def publish_results(
         **record,
         "hours_per_chunk": plan.hours_per_chunk,
     }
-    shown = files | {BUSES_FILE: plan.grid.table("buses")}
-    page = report_html(about, lambda name: _frame(shown[name]))
-    written = chain(files.items(), case_sources(plan.grid, chunks), [(REPORT_FILE, page)])
+    written = chain(files.items(), case_sources(plan.grid, chunks), [(REPORT_FILE, _page)])
     return plan.grid.store.publish(plan.out, written, about)
 
 
-def _frame(table: Table) -> pd.DataFrame:
-    return table if isinstance(table, pd.DataFrame) else table.to_pandas()
+def _page(results: Results) -> str:
+    return report_html(results.summary, reader(results))
 
 
 def _summary(hours: pd.DataFrame, outcomes: Sequence[TargetTables], plan: ScanPlan) -> Summary:
