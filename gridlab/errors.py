@@ -80,3 +80,7 @@ def either(choices: Iterable[str]) -> str:
     """As in "a, b or c"."""
     *others, last = choices
     return f"{', '.join(others)} or {last}" if others else last
+
+
+def first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0]

@@ -2,7 +2,7 @@
 
 Where a later swing decides, a longer fault can be the more stable one, and bisection alone could
 land above a duration that is unstable. So durations are tried in equal steps, the rungs, and only
-the interval under the first that is unstable is bisected. Whatever has the label 0 is unstable here.
+the interval under the first that is unstable is bisected. Any label of 0 counts as unstable.
 """
 
 from dataclasses import dataclass, replace

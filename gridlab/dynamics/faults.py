@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import lru_cache
 from itertools import product
 from typing import Any, Self, get_args
 
 import numpy as np
 import pandas as pd
 
-from gridlab.dynamics.settings import LONGEST_FAULT_S, FaultKind
+from gridlab.dynamics.settings import LONGEST_FAULT_S, DynamicsSettings, FaultKind
 from gridlab.errors import InputError
 from gridlab.grid.model import Floats, Grid, Integers, Texts
 from gridlab.grid.names import Element, find_element, names_to_end_first
@@ -122,6 +123,19 @@ def line_faults(
         duration_s=duration_s,
         reactance_pu=reactance_pu,
         trip=line if trip else NONE,
+    )
+
+
+@lru_cache(maxsize=1)
+def faults_of(lines: tuple[int, ...], settings: DynamicsSettings) -> Faults:
+    """Every fault of a study's settings on these lines."""
+    return line_faults(
+        lines,
+        positions=settings.positions,
+        durations_s=settings.durations_s,
+        kinds=settings.kinds,
+        reactance_pu=settings.fault_reactance_pu,
+        trip=settings.trip,
     )
 
 

@@ -44,7 +44,7 @@ def least_clearing_time(
 
 
 class _Bracket:
-    """It leaves the search with the lowest rung on which any fault is unstable, and those faults."""
+    """It finds the lowest rung on which any fault is unstable, and every fault that is."""
 
     def __init__(self, search: Search, system: System, trip: Integers, rows: Integers) -> None:
         self._search, self._trip, self._rows = search, trip, rows

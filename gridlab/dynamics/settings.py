@@ -104,8 +104,8 @@ class DynamicsSettings(Integration):
     map: dict[str, str] = field(default_factory=dict, hash=False)
     ignore: tuple[str, ...] = ()
     typical: bool = False  # models for the units that have no record
-    loads: LoadMix = "constant_impedance"  # where no record says otherwise
-    reactive_loads: LoadMix | None = None  # as `loads`, if None
+    loads: LoadMix = field(default="constant_impedance", hash=False)  # where no record says
+    reactive_loads: LoadMix | None = field(default=None, hash=False)  # as `loads`, if None
     lines: tuple[str, ...] = ()  # every line, if empty
     positions: tuple[float, ...] = (0.02, 0.25, 0.5, 0.75, 0.98)
     kinds: tuple[FaultKind, ...] = ("three_phase", "single_phase")

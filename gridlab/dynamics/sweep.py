@@ -7,12 +7,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gridlab.dynamics.devices import Dynamics
-from gridlab.dynamics.faults import Faults, line_faults
+from gridlab.dynamics.faults import Faults, faults_of
 from gridlab.dynamics.results import OUTCOMES, Outcomes
 from gridlab.dynamics.settings import Criterion, DynamicsSettings, Integration
 from gridlab.dynamics.simulate import DEFAULT, simulate
 from gridlab.dynamics.system import initialise
-from gridlab.errors import InputError
+from gridlab.errors import InputError, first_line
 from gridlab.grid.model import Integers
 from gridlab.steady.solution import Solution
 from gridlab.tsa.measurements import INSTANTS, QUANTITIES
@@ -22,14 +22,7 @@ def sweep_cases(
     lines: Integers, points: int, settings: DynamicsSettings, seed: int
 ) -> tuple[Integers, Faults]:
     """Each case's point and fault: every fault of the settings at every point, or a sample."""
-    faults = line_faults(
-        lines,
-        positions=settings.positions,
-        durations_s=settings.durations_s,
-        kinds=settings.kinds,
-        reactance_pu=settings.fault_reactance_pu,
-        trip=settings.trip,
-    )
+    faults = faults_of(tuple(lines.tolist()), settings)
     count = min(settings.sample or len(faults), len(faults))
     drawn = [
         np.sort(np.random.default_rng([seed, point]).choice(len(faults), count, replace=False))
@@ -59,11 +52,7 @@ def sweep(
         try:
             system = initialise(solution, dynamics, row)
         except InputError as error:
-            table = (
-                Outcomes.failed(len(cases), str(error).partition("\n")[0])
-                .to_frame()
-                .assign(moved_limits=0)
-            )
+            table = Outcomes.failed(len(cases), first_line(error)).to_frame().assign(moved_limits=0)
         else:
             results = simulate(system, faults[cases], integration, measure=measure)
             measurements[cases] = results.measurements

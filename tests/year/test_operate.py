@@ -156,7 +156,7 @@ def test_the_actions_of_a_cure_make_its_hour_secure(seed):
     rows = np.flatnonzero((operation.status == "solved") & ~operation.hourly.secure)
     series, points = series[rows], operation.points[rows]
     suspects = np.zeros((len(rows), watch.outages), dtype=bool)
-    cures, actions = find_cures(grid, series, options, lists, watch, points, suspects, None)
+    cures, actions, _ = find_cures(grid, series, options, lists, watch, points, suspects, None)
 
     cured = (cures.cure == "operation").to_numpy(bool)
     assert_array_equal(cures.obstacle.isna(), cured)

@@ -2,16 +2,17 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from gridlab.dynamics.devices import Dynamics
-from gridlab.dynamics.faults import Faults, line_faults, lines_of
-from gridlab.dynamics.settings import NETWORK_ASSUMPTION, DynamicsSettings
+from gridlab.dynamics.faults import Faults, faults_of, lines_of
+from gridlab.dynamics.settings import NETWORK_ASSUMPTION, DynamicsSettings, Integration
 from gridlab.dynamics.system import System, check_one_island, initialise
-from gridlab.errors import InputError
+from gridlab.errors import InputError, first_line
 from gridlab.grid.model import Grid
 from gridlab.pipeline.scan.target import Target
 from gridlab.steady.solution import Solution
@@ -57,22 +58,18 @@ class SimulatedTarget(DynamicTarget):
             try:
                 system = initialise(solution, self.dynamics, row)
             except InputError as error:
-                rows.append({"reason": str(error).partition("\n")[0]})
+                rows.append({"reason": first_line(error)})
             else:
                 rows.append({"reason": ""} | self.of_hour(system, solution[row : row + 1]))
         table = pd.DataFrame(rows, columns=["value", "reason", *self.columns])
         return table.astype({"value": float, **self.columns})
 
+    @cached_property
+    def integration(self) -> Integration:
+        return self.settings.integration()
+
     def faults(self, grid: Grid) -> Faults:
-        settings = self.settings
-        faults = line_faults(
-            lines_of(grid, settings.lines),
-            positions=settings.positions,
-            durations_s=settings.durations_s,
-            kinds=settings.kinds,
-            reactance_pu=settings.fault_reactance_pu,
-            trip=settings.trip,
-        )
+        faults = faults_of(tuple(lines_of(grid, self.settings.lines).tolist()), self.settings)
         if not len(faults):
             raise InputError(f"{grid.name} has no lines to fault. Name branches in dynamics.lines.")
         return faults

@@ -21,6 +21,7 @@ from gridlab.pipeline.scan.plan import ScanPlan
 from gridlab.pipeline.scan.security import security_results
 from gridlab.pipeline.scan.solving import worst_times
 from gridlab.pipeline.scan.tables import TargetTables
+from gridlab.pipeline.scan.target import LIMITS_FILE
 from gridlab.reduction.summary import target_metrics
 from gridlab.report import REPORT_FILE
 from gridlab.report.blocks import Summary
@@ -35,6 +36,7 @@ from gridlab.store.results import Results
 from gridlab.store.schedule import schedule_from_tables
 from gridlab.store.year import grid_from_tables, series_from_table
 from gridlab.year.fleet import policy_of, security_of
+from gridlab.year.transfers import limit_table
 
 _OUTCOME_TABLES = ("labels", "ranking", "estimates", "members")
 _TOP_FEATURES = 10
@@ -75,6 +77,9 @@ def publish_results(
         **outage_tables,
         **{name: own for o in outcomes for name, own in o.target.tables(grid, o.labels).items()},
     }
+    if any(LIMITS_FILE in target.files for target in plan.targets):
+        limits = limit_table(pd.DatetimeIndex(operated.index)), *(e.frame("limits") for e in cured)
+        files[LIMITS_FILE] = pd.concat(limits, ignore_index=True)
     series = series_from_table(plan.series[0].table("series"))
     policy, secured_against = policy_of(grid.units, series, settings), security_of(series, settings)
     security = {"policy": policy, "secured_against": secured_against, **security}

@@ -25,6 +25,9 @@ from gridlab.steady.solution import Solution
 if TYPE_CHECKING:
     from gridlab.study import LoadedCase
     from gridlab.study.settings import UserTarget
+    from gridlab.year.transfers import Instability
+
+LIMITS_FILE = "stability_limits.parquet"  # of the cures, where a target judges faults
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +39,7 @@ class Target(ABC):
     quantity: ClassVar[Quantity | None] = None  # how the report words it and shows it
     details: ClassVar[tuple[str, ...]] = ()  # the further columns that `measure` returns
     least: ClassVar[float] = -math.inf  # that an estimate may be
-    files: ClassVar[tuple[str, ...]] = ()  # that `tables` adds to the results
+    files: ClassVar[tuple[str, ...]] = ()  # that it adds to the results
 
     @classmethod
     def of(cls, study: "LoadedCase", grid: Grid) -> Self:
@@ -67,8 +70,16 @@ class Target(ABC):
         return {}
 
     def tables(self, grid: Grid, labels: pd.DataFrame) -> dict[str, pd.DataFrame]:
-        """Its own `files`, from all the columns that `measure` returned."""
+        """Its own files, from all the columns that `measure` returned."""
         return {}
+
+    def unstable(self, labels: pd.DataFrame) -> pd.Series | None:
+        """If it judges faults: by hour, the positions of those that need a cure."""
+        return None
+
+    def instabilities(self, hour: Solution, suspects: list[int]) -> "list[Instability]":
+        """What is left of those in one hour. It adds to the `suspects`, which it tries first."""
+        return []
 
     def outages_behind(self, grid: Grid, labels: pd.DataFrame) -> list[Outage]:
         """For each of these measured hours, the outage under which to draw its PV curve."""

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import zip_longest
 from typing import Any
 
-from gridlab.pipeline.scan import operating, outages, reducing, solving
+from gridlab.pipeline.scan import curing, operating, outages, reducing, solving
 from gridlab.pipeline.scan.plan import ScanPlan
 from gridlab.pipeline.scan.publish import publish_results
 from gridlab.pipeline.scan.target import Target
@@ -81,20 +81,18 @@ class Steps:
             after_outages=any(isinstance(target, N1LoadMargin) for target in margins),
         )
         values, pending = [labels[target].frame("labels") for target in margins], []
-        pairs = zip_longest(chunks, singles)
-        found = [operating.failing_hours(chunk, outaged, values, least) for chunk, outaged in pairs]
-        found = operating.thinned(found, plan.most_cures)
+        faults, unstable = curing.unstable_faults(labels)
+        found = [
+            curing.failing_hours(chunk, outaged, values, least, unstable)
+            for chunk, outaged in zip_longest(chunks, singles)
+        ]
+        found = curing.thinned(found, plan.most_cures)
         for chunk, schedule, failing in zip(chunks, self.schedules, found, strict=True):
             if failing:
-                job = (
-                    plan.grid,
-                    chunk,
-                    schedule,
-                    plan.lists,
-                    failing,
-                    criterion if margins else None,
-                )
-                pending.append(work.submit(operating.cure_hours, *job))
+                job = plan.grid, chunk, schedule, plan.lists, failing
+                known = curing.by_row(chunk, unstable, failing)
+                criteria = criterion if margins else None, faults, known
+                pending.append(work.submit(curing.cure_hours, *job, *criteria))
         return work.gather("Seek a cure for the hours that fail", pending) if pending else []
 
     def ask_first(self, chunks: Chunks) -> ByTarget:

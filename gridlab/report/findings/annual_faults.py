@@ -1,6 +1,7 @@
 """A scan's findings on the faults that it simulated in each hour."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import get_args
 
 import pandas as pd
@@ -28,7 +29,8 @@ def fault_headline(years: Sequence[TargetYear]) -> Iterator[Headline]:
 
 def fault_sections(summary: Summary, read: Read) -> Iterator[Section]:
     if _TARGET in summary["targets"]:
-        yield Section("Faults", _faults(summary, read("fault_ranking.parquet")), printed=True)
+        ranking, limits = read("fault_ranking.parquet"), read("stability_limits.parquet")
+        yield Section("Faults", chain(_faults(summary, ranking), _limits(limits)), printed=True)
 
 
 def _faults(summary: Summary, ranking: pd.DataFrame) -> Iterator[Block]:
@@ -62,3 +64,24 @@ def _faults(summary: Summary, ranking: pd.DataFrame) -> Iterator[Block]:
     for outcome, why in (("islanded", "cut off a unit"), ("failed", "could not be simulated")):
         if count := int(ranking[f"hours_{outcome}"].sum()):
             yield Notice(f"{counted(count, 'pair')} of hour and fault {why}, and count nowhere.")
+
+
+def _limits(limits: pd.DataFrame) -> Iterator[Block]:
+    if limits.empty:
+        return
+    by_place = limits.assign(cut_mw=limits["mw"] - limits["limit_mw"]).groupby(["kind", "element"])
+    places = by_place.agg(
+        hours=("time", "size"),
+        lowest_mw=("limit_mw", "min"),
+        usual_mw=("limit_mw", "median"),
+        cut_mw=("cut_mw", "median"),
+    ).sort_values("hours", ascending=False, kind="stable")
+    most = places.head(_LISTED).reset_index()
+    cells = {
+        "Limit on": most["kind"].map({"plant": "Output of ", "tie": "Flow on "}) + most["element"],
+        "Hours": numbers(most["hours"]),
+        "Median limit (MW)": numbers(most["usual_mw"]),
+        "Lowest limit (MW)": numbers(most["lowest_mw"]),
+        "Median cut (MW)": numbers(most["cut_mw"]),
+    }
+    yield table(cells, "Limits that make every fault of an hour stable", total=len(places))

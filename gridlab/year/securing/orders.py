@@ -8,6 +8,7 @@ import numpy as np
 from gridlab.grid.model import Flags, Integers
 from gridlab.steady.solution import Solution
 from gridlab.year.securing.breaches import INTACT_CASE, Breaches, Kind
+from gridlab.year.transfers import TransferLimit
 
 
 def unless_collapsed(kind: int, intact: bool) -> bool:
@@ -27,6 +28,7 @@ class Orders:
     barred: Flags | bool = False
     in_reserve: Flags | bool = False
     further: Callable[[Solution, Flags], Breaches] | None = None  # criteria to meet
+    transfers: Sequence[Sequence[TransferLimit]] = ()  # by hour, or none at all
     at_any_price: bool = False
     all_or_nothing: bool = False  # leave an hour as soon as anything in it is given up
 

@@ -16,6 +16,7 @@ from gridlab.year.securing.orders import Orders
 from gridlab.year.securing.plant import Plant
 from gridlab.year.securing.redispatch import LEAST_MW, Limits, Redispatcher
 from gridlab.year.securing.system import System
+from gridlab.year.transfers import TransferLimit
 
 # Of each MW beyond a limit. A unit is moved if its factor on a flow makes that the cheaper.
 OVERLOAD_PRICE = 30 * MEDIAN_PRICE
@@ -66,6 +67,8 @@ class Relief:
         self.limits = [HourLimits(rated_mw=dict(self._usual_mw)) for _ in range(len(hours))]
         self.moved = np.zeros(self._scheduled_mw.shape, dtype=bool)
         self._eased: set[int] = set()  # hours in which something has been given up
+        self._transfers = {hour: own for hour, own in enumerate(orders.transfers) if own}
+        plant.changed[list(self._transfers)] = True
 
     def note_flows(self, rows: Integers, solution: Solution) -> None:
         """They are the DC model's where there is no solution."""
@@ -166,6 +169,7 @@ class Relief:
         online, p_mw = hours.points.unit_online[hour], hours.points.unit_p_mw[hour]
         gates = np.array([*limits.rated_mw, *limits.cut_mw], dtype=np.int64)
         parts = [self._flow_rows(hour, gates), *self._reserve_rows(hour)]
+        parts += map(self._transfer_row, self._transfers.get(hour, ()))
         by_output, by_capacity, most_mw, price = map(np.concatenate, zip(*parts, strict=True))
         rows = Limits(by_output=by_output, by_capacity=by_capacity, most_mw=most_mw, price=price)
         total_mw = np.array([p_mw @ island.units for island in self._system.judge.islands])
@@ -190,6 +194,10 @@ class Relief:
         by_output = factors * np.where(flow_mw < -LEAST_MW, -1.0, 1.0)[:, None]
         most_mw = limit_mw - np.abs(flow_mw) + by_output @ self._judged_mw[hour]
         return by_output, np.zeros_like(by_output), most_mw, price
+
+    def _transfer_row(self, limit: TransferLimit) -> Rows:
+        by_output = 1.0 * limit.transfer.units[None]
+        return by_output, 0 * by_output, np.array([limit.most_mw]), np.array([self._overload_price])
 
     def _reserve_rows(self, hour: int) -> list[Rows]:
         """For each island's largest losses: its output and the others' must fit their capacity."""

@@ -51,9 +51,7 @@ class CriticalClearingTime(SimulatedTarget):
 
     def of_hour(self, system: System, point: Solution) -> dict[str, Any]:
         faults, longest_s = self.faults(point.grid), self.settings.longest_clearing_s
-        least = least_clearing_time(
-            system, faults, self.settings.integration(), longest_s=longest_s
-        )
+        least = least_clearing_time(system, faults, self.integration, longest_s=longest_s)
         (fault,), (end,), (reason,) = least.fault, least.status, least.reason
         if end == "islanded":
             return {"reason": "the trip of every faulted line cuts off units"}

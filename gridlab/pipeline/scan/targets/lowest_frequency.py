@@ -58,7 +58,7 @@ class LowestFrequency(SimulatedTarget):
         found = simulate(
             system,
             Faults.of(duration_s=0.0),
-            replace(self.settings.integration(), horizon_s=LAST_REVIEW_S),
+            replace(self.integration, horizon_s=LAST_REVIEW_S),
             measure=False,
             switching=Switching(trips=tuple(("unit", k) for k in lost)),
         )

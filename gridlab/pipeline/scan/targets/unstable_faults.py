@@ -7,14 +7,18 @@ from typing import Any, ClassVar, Literal, get_args
 import numpy as np
 import pandas as pd
 
+from gridlab.dynamics.instability import instabilities
 from gridlab.dynamics.results import OUTCOMES
 from gridlab.dynamics.settings import Criterion
 from gridlab.dynamics.simulate import simulate
-from gridlab.dynamics.system import System
+from gridlab.dynamics.system import System, initialise
+from gridlab.errors import InputError, first_line
 from gridlab.grid.model import Grid
 from gridlab.pipeline.scan.dynamic_target import SimulatedTarget
+from gridlab.pipeline.scan.target import LIMITS_FILE
 from gridlab.report.words import Quantity
 from gridlab.steady.solution import Solution
+from gridlab.year.transfers import Instability
 
 CRITERIA: tuple[Criterion, ...] = get_args(Criterion)
 _UNSTABLE = 1 << len(CRITERIA)  # the bits below it are the criteria's
@@ -34,7 +38,7 @@ class UnstableFaults(SimulatedTarget):
     )
     details = ("failed", "criteria", "separating")
     least = 0.0
-    files = _FILES
+    files = (*_FILES, LIMITS_FILE)
     columns: ClassVar[dict[str, Any]] = {
         "failed": "Int64",
         "criteria": "string",
@@ -49,9 +53,7 @@ class UnstableFaults(SimulatedTarget):
         return *self.dynamics.notes, *self.settings.assumptions()
 
     def of_hour(self, system: System, point: Solution) -> dict[str, Any]:
-        found = simulate(
-            system, self.faults(point.grid), self.settings.integration(), measure=False
-        )
+        found = simulate(system, self.faults(point.grid), self.integration, measure=False)
         fails, is_unstable = found.performance.fails(), found.label == 0
         if np.isnan(found.label).all():
             return {"reason": f"no fault could be simulated: {found.reason[0]}"}
@@ -67,6 +69,27 @@ class UnstableFaults(SimulatedTarget):
             "peak_angle_deg": found.peak_angle_deg.astype(np.float32),
             "machines": machines.tolist(),
         }
+
+    def unstable(self, labels: pd.DataFrame) -> pd.Series:
+        flags = labels["flags"][labels["value"].notna()]
+        return flags.map(lambda own: np.flatnonzero(own & _UNSTABLE).tolist())
+
+    def instabilities(self, hour: Solution, suspects: list[int]) -> list[Instability]:
+        """A fault that was unstable, and now cannot be simulated, is not cured."""
+        try:
+            system = initialise(hour, self.dynamics)
+        except InputError as error:
+            return [Instability(first_line(error))]
+        every = self.faults(hour.grid)
+        for rows in np.array(suspects, np.int64), np.setdiff1d(np.arange(len(every)), suspects):
+            if not len(rows):
+                continue
+            found = simulate(system, every[rows], self.integration, measure=False)
+            is_left = (found.label == 0) | ((found.outcome == "failed") & np.isin(rows, suspects))
+            if is_left.any():
+                suspects[:] = sorted({*suspects, *rows[is_left].tolist()})
+                return instabilities(system, hour, every[rows], found, np.flatnonzero(is_left))
+        return []
 
     def tables(self, grid: Grid, labels: pd.DataFrame) -> dict[str, pd.DataFrame]:
         """A row for each hour that was simulated and each fault, and the faults by their hours."""
