@@ -1,15 +1,20 @@
-"""CPU time per fault, on one core.
+"""The speed of fault simulation.
 
     python benchmarks/dynamics.py [--json] [--data DIR] [--only NAME]
 
-ieee39     gridlab against ANDES on IEEE 39, with exciters and governors.
-wecc179    The same on WECC 179, with all the models of ANDES's wecc_full.dyr.
-real_2000  ACTIVSg2000 stripped of its exciters and with generic inverters, over its real data.
+ieee39         A fault's CPU time against ANDES's, on IEEE 39 with exciters and governors.
+wecc179        The same on WECC 179, with all the models of ANDES's wecc_full.dyr.
+real_2000      ACTIVSg2000 stripped of its exciters and with generic inverters, over its real data.
+annual_faults  `gridlab scan ieee39 --faults`, from start to exit, against ANDES on the same cores.
+               Hours are not secured and have no margins, as ANDES does neither. With
+               `--only secured_annual_faults` they are, and every failing hour gets a cure.
+clearing_time  An hour's least critical clearing time, against trying every fault on every rung.
+               It is on ieee39, and `clearing_time_rts` on RTS-GMLC.
 
-Both sides have the same files, a 5 s horizon and a 10 ms step, and stop once two rotors are 360°
-apart. Both are timed from the case in memory: power flow, start, network and integration. Neither
-is timed compiling. `simulating_on_us` is gridlab's time when it goes on past the horizon to judge
-the damping, as it does by default, and ANDES does not.
+In the first two, both sides have the same files, a 5 s horizon and a 10 ms step, and stop once two
+rotors are 360° apart. Both are timed from the case in memory: power flow, start, network and
+integration. Neither is timed compiling. `simulating_on_us` is gridlab's time when it goes on past
+the horizon to judge the damping, as it does by default, and ANDES does not.
 
 gridlab simulates a sweep, measurements included, and ANDES a random sample of its faults. The ratio
 is that of the time per simulated second, so it does not depend on how many of the sampled faults
@@ -17,14 +22,14 @@ are unstable and end early. Runs that ANDES does not solve soundly are left out 
 """
 
 import time
-from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 from dynamics_andes import run_fault
-from dynamics_cases import TO_THE_HORIZON, case_files, faults_of, like_andes, solved
+from dynamics_cases import TO_THE_HORIZON, case_files, fault_list, faults_of, like_andes, solved
+from dynamics_year import annual_faults, clearing_time
 from harness.command_line import main
 from harness.race import DisagreementError, Result
 
@@ -36,24 +41,10 @@ from gridlab.dynamics.settings import Integration
 from gridlab.dynamics.simulate import simulate
 from gridlab.dynamics.system import initialise
 from gridlab.grid.model import Grid
-from gridlab.grid.outages import outage_of
 from gridlab.grid.read import read_grid
 
-REACTANCE_PU = 0.01  # ANDES often fails on a bolted fault
 PEER_FAULTS = 6
 MOST_APART = 0.05  # of a peak angle, beyond which the two have not done the same job
-
-
-def fault_list(grid: Grid, durations: int) -> list[dict[str, Any]]:
-    """At both ends of every line that can trip."""
-    number, branches = grid.buses.number, grid.branches
-    lines = [k for k in lines_of(grid) if not outage_of(grid, "", branches=[k]).dead_buses]
-    pairs = [(int(number[branches.from_bus[k]]), int(number[branches.to_bus[k]])) for k in lines]
-    durations_s = np.linspace(0.1, 0.3, durations).round(4).tolist()
-    return [
-        {"bus": pair[end], "duration_s": duration_s, "reactance_pu": REACTANCE_PU, "trip": pair}
-        for pair, end, duration_s in product(pairs, (0, 1), durations_s)
-    ]
 
 
 def timed(
@@ -120,7 +111,11 @@ BENCHMARKS = {
     "ieee39": lambda _: against_andes("ieee39", durations=25),  # as many as a point of the paper's
     "wecc179": lambda _: against_andes("wecc_full", durations=3),
     "real_2000": real_2000,
+    "annual_faults": lambda _: annual_faults("--security", "none", "--target", "unstable_faults"),
+    "clearing_time": lambda shared: clearing_time(shared, "ieee39", hours=200),
+    "clearing_time_rts": lambda shared: clearing_time(shared, "rts-gmlc", hours=40),
 }
+IF_NAMED = {"secured_annual_faults": lambda _: annual_faults()}
 
 if __name__ == "__main__":
-    main(__doc__, BENCHMARKS)
+    main(__doc__, BENCHMARKS, IF_NAMED)

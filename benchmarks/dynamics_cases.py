@@ -4,19 +4,22 @@ import json
 from dataclasses import dataclass, replace
 from importlib.metadata import distribution
 from importlib.resources import files
+from itertools import product
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from gridlab.dynamics.devices import Device, Dynamics, Plant
-from gridlab.dynamics.faults import NONE, Faults
+from gridlab.dynamics.faults import NONE, Faults, lines_of
 from gridlab.dynamics.read import read_dynamics
 from gridlab.dynamics.settings import Integration
 from gridlab.dynamics.simulate import simulate
 from gridlab.dynamics.system import initialise
 from gridlab.grid.model import Grid
 from gridlab.grid.names import find_bus
+from gridlab.grid.outages import outage_of
 from gridlab.grid.points import OperatingPoints
 from gridlab.grid.read import read_grid
 from gridlab.grid.write import write_case
@@ -25,6 +28,7 @@ from gridlab.steady.solution import Solution
 from gridlab.study.built_in import ieee39_paper
 
 FOLDER = Path(__file__).resolve().parents[1] / "tests" / "dynamics" / "cases"
+REACTANCE_PU = 0.01  # ANDES often fails on a bolted fault
 NAMES = sorted(path.parent.name for path in FOLDER.glob("*/expected.json"))
 RESPONSES = FOLDER.with_name("responses")
 TO_THE_HORIZON = Integration(simulate_on=False)  # as ANDES runs
@@ -44,6 +48,18 @@ class CaseFiles:
 
     raw: Path
     dyr: Path
+
+
+def fault_list(grid: Grid, durations: int) -> list[dict[str, Any]]:
+    """At both ends of every line that can trip."""
+    number, branches = grid.buses.number, grid.branches
+    lines = [k for k in lines_of(grid) if not outage_of(grid, "", branches=[k]).dead_buses]
+    pairs = [(int(number[branches.from_bus[k]]), int(number[branches.to_bus[k]])) for k in lines]
+    durations_s = np.linspace(0.1, 0.3, durations).round(4).tolist()
+    return [
+        {"bus": pair[end], "duration_s": duration_s, "reactance_pu": REACTANCE_PU, "trip": pair}
+        for pair, end, duration_s in product(pairs, (0, 1), durations_s)
+    ]
 
 
 def case_files(name: str, scratch: Path) -> CaseFiles:

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Mapping, Sequence
@@ -47,6 +48,14 @@ def run_measured(command: Sequence[str], *, folder: Path, environment: Mapping[s
         + (after.children_system - before.children_system),
         peak_memory_gb=peak_bytes / 1e9,
     )
+
+
+def run_scan(folder: Path, *arguments: str) -> Usage:
+    """`gridlab scan` on a server of its own, with `store` and `results` in the folder."""
+    command = [sys.executable, "-m", "gridlab", "scan", *arguments, "--device", "cpu"]
+    command += ["--store", "store", "--out", "results"]
+    own_server = {key: value for key, value in os.environ.items() if not key.startswith("PREFECT_")}
+    return run_measured(command, folder=folder, environment=own_server)
 
 
 def usable_cores() -> int:

@@ -11,8 +11,6 @@ case, and the command's results are checked against the library's on the same ho
 """
 
 import json
-import os
-import sys
 import tempfile
 from functools import cache, partial
 from importlib.metadata import version
@@ -29,7 +27,7 @@ from gridlab.steady.margin import load_margin
 from gridlab.steady.power_flow import solve
 from gridlab.steady.singular import sigma_min
 from harness.pandapower_loop import MARGIN_TOLERANCE, Hour, scan_hour
-from harness.processes import Usage, run_measured, usable_cores
+from harness.processes import Usage, run_scan, usable_cores
 from harness.race import DisagreementError, Result, cpu_seconds
 from harness.years import rts_folder, rts_year
 
@@ -100,10 +98,7 @@ def _time_loop(cases: list[Grid], lightsim2grid: bool) -> tuple[float, list[Hour
 
 
 def _scan(shared: Path, folder: Path, *options: str) -> Usage:
-    command = [sys.executable, "-m", "gridlab", "scan", "rts-gmlc", "--device", "cpu", *options]
-    command += ["--data", str(rts_folder(shared)), "--store", "store", "--out", "results"]
-    own_server = {key: value for key, value in os.environ.items() if not key.startswith("PREFECT_")}
-    return run_measured(command, folder=folder, environment=own_server)
+    return run_scan(folder, "rts-gmlc", "--data", str(rts_folder(shared)), *options)
 
 
 @cache

@@ -14,7 +14,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from gridlab.grid.model import Floats, Grid
+from gridlab.grid.model import Floats, Grid, Integers
 from gridlab.grid.points import OperatingPoints
 from gridlab.grid.read import read_grid
 from gridlab.grid.steps import Steps
@@ -59,7 +59,7 @@ def rts_study(shared: Path) -> LoadedStudy:
 
 @cache
 def rts_year(shared: Path) -> Hours:
-    return _operated(rts_study(shared), "RTS-GMLC", slice(None), Contingencies())
+    return operated(rts_study(shared), "RTS-GMLC", slice(None), Contingencies())
 
 
 @cache
@@ -69,7 +69,7 @@ def texas_days(shared: Path) -> Hours:
         study = load_study(write_texas(shared, Path(scratch)))
     largest = study.grid.units.name[study.grid.units.p_max_mw.argmax()]
     lists = Contingencies(listed=(ListedOutage(elements=(largest,)),))
-    return _operated(study, "ACTIVSg2000", TEXAS_HOURS, lists)
+    return operated(study, "ACTIVSg2000", TEXAS_HOURS, lists)
 
 
 @cache
@@ -143,7 +143,7 @@ def with_fixed_shunts(grid: Grid, points: OperatingPoints) -> tuple[Grid, Operat
     )
 
 
-def _operated(study: LoadedStudy, name: str, hours: slice, lists: Contingencies) -> Hours:
+def operated(study: LoadedStudy, name: str, hours: slice | Integers, lists: Contingencies) -> Hours:
     settings, series = study.settings.operation, study.series[hours]
     grid = prepare(study.grid, study.series, settings)
     operation = operate(grid, series, settings, lists)
