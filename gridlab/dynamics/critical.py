@@ -122,7 +122,7 @@ class Search:
 
     def _halve(self, rows: Integers, stable_s: Floats, times: int) -> None:
         """Every duration that bisection might come to is simulated at once."""
-        marks_s = np.linspace(stable_s[rows], self.ends_s[rows], 2**times + 1, axis=1)
+        marks_s = np.linspace(stable_s[rows], self.ends_s[rows], 2**times + 1, axis=1).round(12)
         inner = 2**times - 1
         fault, duration_s = np.repeat(rows, inner), marks_s[:, 1:-1].ravel()
         found, each = self.run(fault, duration_s, self.integration), np.arange(len(rows))

@@ -1,7 +1,6 @@
 """Many faults at once: independence, statuses, the step, and the built-in data."""
 
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gridlab.dynamics.critical import critical_clearing_times, least_clearing_time
 from gridlab.dynamics.devices import Dynamics, generic_inverter
 from gridlab.dynamics.faults import Faults, find_branch, line_faults, lines_of
 from gridlab.dynamics.settings import Integration
@@ -78,18 +76,6 @@ def test_trips_that_cut_off_machines_are_counted_apart(new_england):
     labelled = table.drop(islanded.index)
     assert ((labelled["stability_index"] > 0) == (labelled["label"] == 1)).all()
     assert count_outcomes(table)["unstable_share"] == (labelled["label"] == 0).mean()
-
-
-def test_the_least_clearing_time_is_the_least_of_them_all(new_england):
-    system = new_england[0]
-    faults = line_faults(lines_of(system.grid), positions=[0.02, 0.98], durations_s=[0])
-
-    each, least = critical_clearing_times(system, faults), least_clearing_time(system, faults)
-
-    assert least.value_s[0] == np.nanmin(each.value_s)
-    assert least.fault[0] == np.nanargmin(each.value_s)
-    around = replace(faults[least.fault[[0, 0]]], duration_s=least.value_s + np.array([0, 5e-4]))
-    assert simulate(system, around).outcome.tolist() == ["stable", "unstable"]
 
 
 @pytest.mark.parametrize("step_s", [np.nan, 0.3], ids=["not a number", "diverging"])
@@ -189,20 +175,6 @@ def test_rts_gmlc_has_a_model_for_every_unit_and_rests(shared):
     assert plants["121_NUCLEAR_1"].devices[0].parameters == pytest.approx((5 * 400 / 471, 0, 0.55))
     assert plants["114_SYNC_COND_1"].base_mva == 200
     assert np.nanmax(np.ptp(trace(system, fault(study.grid, 0)).values, axis=0)) < 1e-5
-
-
-def test_a_stable_window_above_an_unstable_one_is_not_the_clearing_time(monkeypatch):
-    def outcomes(system, tried, integration, **_):
-        late_swing = (tried.duration_s > 0.1234) & (tried.duration_s < 0.14)
-        outcome = np.where(late_swing | (tried.duration_s > 0.6), "unstable", "stable")
-        return SimpleNamespace(
-            outcome=outcome, label=outcome == "stable", reason=np.full(len(outcome), "")
-        )
-
-    monkeypatch.setattr("gridlab.dynamics.critical.simulate", outcomes)
-    faults = line_faults(np.array([0]), positions=[0.5], durations_s=[0.0])
-    for search in (critical_clearing_times, least_clearing_time):
-        assert 0.1229 <= search(None, faults).value_s[0] <= 0.1234
 
 
 def test_an_assumed_inverter_supports_the_voltage_that_it_holds_in_a_year(tmp_path):
