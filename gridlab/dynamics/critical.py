@@ -46,12 +46,9 @@ def critical_clearing_times(
     switching: Switching = NO_MORE,
 ) -> ClearingTimes:
     """One for each fault, whose own duration is not used. Each climbs the rungs from zero."""
-    search = Search(system, faults, integration, switching, longest_s)
-    rungs_s = search.rungs_s
-    while len(climbing := np.flatnonzero(np.isinf(search.ends_s))) and len(rungs_s):
-        now_s, rungs_s = np.split(rungs_s, [ceil(_CASES_A_ROUND / len(climbing))])
-        search.tries(np.repeat(climbing, len(now_s)), np.tile(now_s, len(climbing)))
-    return search.bisected(np.arange(len(faults)))
+    search, rows = Search(system, faults, integration, switching, longest_s), np.arange(len(faults))
+    search.climb(rows)
+    return search.bisected(rows)
 
 
 class Search:
@@ -76,6 +73,7 @@ class Search:
             own[:count].copy() for own in (self.simulator.outcome, self.simulator.reason)
         )
         self.ends_s = np.where(self.outcome == "", np.inf, 0.0)
+        self.has_undamped = False  # among all that it has tried
         longest_s = min(longest_s, integration.horizon_s)
         self.rungs_s = np.append(np.arange(0, longest_s - RESOLUTION_S, RUNG_S), longest_s)
 
@@ -93,7 +91,17 @@ class Search:
     def tries(self, rows: Integers, duration_s: Floats) -> Outcomes:
         found = self.run(rows, duration_s, self.integration)
         self._note(rows, duration_s, found, np.flatnonzero(found.label != 1))
+        self.has_undamped |= "undamped" in found.outcome
         return found
+
+    def climb(self, rows: Integers, *, only_least: bool = False) -> None:
+        """Try every rung from zero, until each of these faults, or any one, is not stable."""
+        rungs_s = self.rungs_s
+        while len(rungs_s) and len(climbing := rows[self.ends_s[rows] > rungs_s[0]]):
+            if only_least and self.ends_s[rows].min() < rungs_s[0]:
+                break
+            now_s, rungs_s = np.split(rungs_s, [ceil(_CASES_A_ROUND / len(climbing))])
+            self.tries(np.repeat(climbing, len(now_s)), np.tile(now_s, len(climbing)))
 
     def bisected(self, rows: Integers, *, only_least: bool = False) -> ClearingTimes:
         """These faults' times, once the rung under each one's `ends_s` is known to be stable."""

@@ -1,7 +1,8 @@
 """The least critical clearing time of many faults, without every fault on every rung.
 
 A *glance* simulates only a first swing, in long steps. Glances choose what is simulated in full,
-and decide no value.
+and decide no value. They see neither the criteria nor the late swings, so where those decide, every
+fault climbs every rung after all.
 """
 
 from dataclasses import replace
@@ -35,8 +36,11 @@ def least_clearing_time(
     rows = np.flatnonzero(search.outcome != "islanded")
     if not len(rows):
         return search.bisected(np.array([0]))
-    if search.ends_s[rows].all():
+    binding = integration.criteria.binding
+    if search.ends_s[rows].all() and not binding:
         _Bracket(search, system, faults.trip, rows).narrow()
+    if search.ends_s[rows].all() and (binding or search.has_undamped):
+        search.climb(rows, only_least=True)
     ends_s = search.ends_s[rows]
     found = search.bisected(rows[ends_s == ends_s.min()], only_least=True)
     failed = found.status == "failed"

@@ -8,6 +8,7 @@ import pytest
 from gridlab.dynamics.critical import critical_clearing_times
 from gridlab.dynamics.faults import line_faults, lines_of
 from gridlab.dynamics.least import least_clearing_time
+from gridlab.dynamics.settings import Criteria, Integration
 from gridlab.dynamics.simulate import Simulator, simulate
 from gridlab.dynamics.system import initialise
 from gridlab.grid.points import OperatingPoints
@@ -85,3 +86,24 @@ def test_a_stable_window_above_an_unstable_one_is_not_the_clearing_time(
     monkeypatch.setattr(Simulator, "run", with_a_window)
     system = new_england(0)
     assert from_s - 5e-4 <= search(system, at_both_ends(system)[:1]).value_s[0] <= from_s
+
+
+@pytest.mark.parametrize("binding", [(), ("dip",)])
+def test_the_mildest_fault_is_found_where_a_first_swing_does_not_decide(binding, monkeypatch):
+    """It fails from 50 ms on, and the others from 100 ms, by a late swing or by a criterion."""
+    system, run = new_england(5), Simulator.run
+    faults = at_both_ends(system)
+    usual = simulate(system, replace(faults, duration_s=np.full(len(faults), 0.1)))
+    mildest = np.nanargmin(usual.peak_angle_deg)
+
+    def failing_late(self, rows, duration_s, integration, **how):
+        found = run(self, rows, duration_s, integration, **how)
+        from_s = np.where(rows % len(faults) == mildest, 0.05, 0.1)
+        fails = (duration_s > from_s) & integration.simulate_on
+        if binding:
+            return replace(found, performance=replace(found.performance, dip_s=9.0 * fails))
+        return replace(found, outcome=np.where(fails, "undamped", found.outcome))
+
+    monkeypatch.setattr(Simulator, "run", failing_late)
+    least = least_clearing_time(system, faults, Integration(criteria=Criteria(binding=binding)))
+    assert (least.value_s[0], least.fault[0]) == (pytest.approx(0.05, abs=5e-4), mildest)
