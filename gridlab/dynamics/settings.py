@@ -97,6 +97,10 @@ class Scenario:
             _require_range("generation_level", [self.generation_level], 0.05, 3.0)
 
 
+class _Unstated(tuple[Any, ...]):
+    """A sweep's default. A scan has its own, unless the study states a value, even this one."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class DynamicsSettings(Integration):
     """A sweep has every combination of line, position, kind and duration at each point."""
@@ -107,9 +111,9 @@ class DynamicsSettings(Integration):
     loads: LoadMix = field(default="constant_impedance", hash=False)  # where no record says
     reactive_loads: LoadMix | None = field(default=None, hash=False)  # as `loads`, if None
     lines: tuple[str, ...] = ()  # every line, if empty
-    positions: tuple[float, ...] = (0.02, 0.25, 0.5, 0.75, 0.98)
-    kinds: tuple[FaultKind, ...] = ("three_phase", "single_phase")
-    durations_s: tuple[float, ...] = (0.1, 0.15, 0.2, 0.25, 0.3)
+    positions: tuple[float, ...] = _Unstated((0.02, 0.25, 0.5, 0.75, 0.98))
+    kinds: tuple[FaultKind, ...] = _Unstated(("three_phase", "single_phase"))
+    durations_s: tuple[float, ...] = _Unstated((0.1, 0.15, 0.2, 0.25, 0.3))
     fault_reactance_pu: float = 0.0
     trip: bool = True  # the faulted line, to clear the fault
     sample: int | None = None  # this many of the faults at each point, drawn at random
@@ -149,23 +153,18 @@ class DynamicsSettings(Integration):
     def integration(self) -> Integration:
         return Integration(**{f.name: getattr(self, f.name) for f in fields(Integration)})
 
+    def unstated(self) -> set[str]:
+        return {name for name, value in vars(self).items() if isinstance(value, _Unstated)}
+
     def for_every_hour(self) -> "DynamicsSettings":
-        """What a scan simulates: the study's faults where it has changed a sweep's, which are many.
+        """What a scan simulates: the faults that the study states, since a sweep's are many.
 
         Otherwise they are three-phase, near each end of a line, and normally cleared.
         """
-        usual: dict[str, Any] = {
-            "positions": (0.02, 0.98),
-            "kinds": ("three_phase",),
-            "durations_s": (0.1,),
-        }
-        own = {
-            n: getattr(self, n) for n in usual if getattr(self, n) != getattr(DynamicsSettings, n)
-        }
-        kept = "lines", "fault_reactance_pu", "trip", "longest_clearing_s"
-        return DynamicsSettings(
-            **vars(self.integration()), **usual | own, **{n: getattr(self, n) for n in kept}
-        )
+        usual = {"positions": (0.02, 0.98), "kinds": ("three_phase",), "durations_s": (0.1,)}
+        kept = *usual, "lines", "fault_reactance_pu", "trip", "longest_clearing_s"
+        own = {n: usual[n] if n in self.unstated() else getattr(self, n) for n in kept}
+        return DynamicsSettings(**vars(self.integration()) | own)
 
     def assumptions(self) -> tuple[str, ...]:
         single_phase = (

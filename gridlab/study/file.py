@@ -75,7 +75,7 @@ def _anchor(value: Any, folder: Path) -> Any:
     if isinstance(value, Path):
         return folder / value.expanduser()
     if isinstance(value, tuple):
-        return tuple(_anchor(item, folder) for item in value)
+        return type(value)(_anchor(item, folder) for item in value)
     if is_dataclass(value) and not isinstance(value, type):
         return replace(value, **{name: _anchor(v, folder) for name, v in vars(value).items()})
     return value

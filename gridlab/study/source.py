@@ -106,7 +106,8 @@ def _with_sections(source: Source, sections: Mapping[str, Any]) -> Source:
     """Paths given in Python start from the working folder. `grid` may be just the case."""
     if source.built_in and {"grid", "year"} & sections.keys():
         raise InputError(f"{source.name} brings its own grid and year. Leave out one or the other.")
-    written, net, frames = source.settings.model_dump(), None, {}
+    unstated = {"dynamics": source.settings.dynamics.unstated()}
+    written, net, frames = source.settings.model_dump(exclude=unstated), None, {}
     for name, given in sections.items():
         if name == "grid" and type(given) is not dict:  # a net is a kind of dict
             given = {"file": given}

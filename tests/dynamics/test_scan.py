@@ -6,6 +6,7 @@ import pytest
 
 import gridlab
 from gridlab.errors import InputError
+from gridlab.study.source import find_study
 from tests.dynamics.small import RING_DYR, RING_RAW, matpower, write_ring_study
 
 QUICK = {"pretraining_epochs": 1, "supervised_epochs": 2}
@@ -48,6 +49,19 @@ def test_the_hours_and_the_ranking_add_up_the_rows(ring):
     assert ranking["hours_unstable"].is_monotonic_decreasing
     assert scan.hours["unstable_faults"].nunique() - 1 > 0
     assert "Faults by their unstable hours" in (scan.results.folder / "report.html").read_text()
+
+
+@pytest.mark.parametrize("in_file", [True, False])
+def test_a_scan_has_the_faults_that_are_stated_even_if_they_are_a_sweeps_defaults(
+    in_file, tmp_path
+):
+    both = ["three_phase", "single_phase"]
+    study = write_ring_study(tmp_path, f"kinds = {both}" * in_file)
+    sections = {"dynamics": {"trip": False} if in_file else {"kinds": both}}
+
+    own = find_study(study, sections=sections).settings.dynamics.for_every_hour()
+
+    assert (list(own.kinds), own.positions, own.durations_s) == (both, (0.02, 0.98), (0.1,))
 
 
 def test_a_budget_estimates_the_count_and_never_below_zero(ring):
