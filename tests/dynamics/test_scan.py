@@ -142,3 +142,5 @@ def test_the_lowest_frequency_with_a_governor_that_has_no_lag(tmp_path):
     np.testing.assert_allclose(hours["lowest_frequency"][runs], expected_hz, atol=2e-3)
     assert (hours["lowest_frequency_unit"][runs] == "G1:2").all()
     assert hours["lowest_frequency_reason"][~runs].tolist() == ["the trip leaves no machine"] * 2
+    assert hours["lowest_frequency_insecure"].tolist() == (~runs).tolist()
+    assert hours["lowest_frequency_exact"].all()

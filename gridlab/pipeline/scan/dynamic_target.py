@@ -58,9 +58,10 @@ class SimulatedTarget(DynamicTarget):
             try:
                 system = initialise(solution, self.dynamics, row)
             except InputError as error:
-                rows.append({"reason": first_line(error)})
+                found = {"reason": first_line(error)}
             else:
-                rows.append({"reason": ""} | self.of_hour(system, solution[row : row + 1]))
+                found = self.of_hour(system, solution[row : row + 1])
+            rows.append({"reason": "", "insecure": False} | found)
         table = pd.DataFrame(rows, columns=["value", "reason", *self.columns])
         return table.astype({"value": float, **self.columns})
 

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-import pandas as pd
-
 from gridlab.dynamics.least import least_clearing_time
 from gridlab.dynamics.system import System
 from gridlab.grid.model import Grid
@@ -30,7 +28,12 @@ class CriticalClearingTime(SimulatedTarget):
         "insecure if the trip of a line, with no fault, is unstable or undamped.",
     )
     details = ("line", "position", "end", "insecure")
-    columns: ClassVar[dict[str, Any]] = {"line": "string", "position": float, "end": "string"}
+    columns: ClassVar[dict[str, Any]] = {
+        "line": "string",
+        "position": float,
+        "end": "string",
+        "insecure": bool,
+    }
 
     @classmethod
     def of(cls, study: "LoadedCase", grid: Grid) -> Self:
@@ -40,10 +43,6 @@ class CriticalClearingTime(SimulatedTarget):
             target.settings, positions=ends, kinds=("three_phase",), durations_s=(0.0,)
         )
         return replace(target, settings=settings)
-
-    def measure(self, solution: Solution, time: pd.DatetimeIndex) -> pd.DataFrame:
-        table = super().measure(solution, time)
-        return table.assign(insecure=table["end"].isin(["unstable_without_fault"]).astype(bool))
 
     def check(self, grid: Grid) -> None:
         super().check(grid)
@@ -56,6 +55,7 @@ class CriticalClearingTime(SimulatedTarget):
         if end == "islanded":
             return {"reason": "the trip of every faulted line cuts off units"}
         found = {"value": least.value_s[0], "reason": str(reason), "end": str(end)}
+        found["insecure"] = end == "unstable_without_fault"
         if end == "beyond_search":
             return found
         line = point.grid.branches.name[faults.branch[fault]]

@@ -28,13 +28,15 @@ class LowestFrequency(SimulatedTarget):
         style=".3f",
         meaning=f"It is the lowest that the centre of inertia reaches within {LAST_REVIEW_S:g} s "
         "of the trip of the unit with the largest output. A neighbouring system or rooftop PV is "
-        "no such unit, and no load is shed.",
+        "no such unit, and no load is shed. An hour is insecure if the machines then lose step, or "
+        "none is left.",
     )
-    details = ("unit", "lost_mw", "rocof_hz_per_s")
+    details = ("unit", "lost_mw", "rocof_hz_per_s", "insecure")
     columns: ClassVar[dict[str, Any]] = {
         "unit": "string",
         "lost_mw": float,
         "rocof_hz_per_s": float,
+        "insecure": bool,
     }
 
     def check(self, grid: Grid) -> None:
@@ -73,6 +75,7 @@ class LowestFrequency(SimulatedTarget):
             "unit": name,
             "lost_mw": output_mw[lost].sum(),
             "rocof_hz_per_s": rocof,
+            "insecure": np.isnan(lowest_hz) and found.outcome[0] != "failed",
         }
 
 
