@@ -97,6 +97,28 @@ def test_a_fault_that_no_dispatch_rides_needs_investment(folder):
     assert hours["obstacle"][hours["secure"]].str.match("a fault on .* out of step").all()
 
 
+def test_the_cure_of_an_infeasible_hour_must_ride_the_faults_too(tmp_path):
+    """Two long lines cannot carry the last hour's 600 MW, and no output rides a fault of 3 s."""
+    units = [(bus, 50, 0, 1) for bus in (1, 1, 1, 2)]
+    case = matpower(tmp_path / "a.m", [(1, 3, 150, 0), (2, 2, 0, 0)], units, [(1, 2, 1)] * 2)
+    machines = "1 'GENCLS' 1", "1 'GENCLS' 2", "1 'GENCLS' 3", "2 'GENCLS' 1"
+    (tmp_path / "a.dyr").write_text("".join(f"{each} 4 2 0.3 /\n" for each in machines))
+    time = pd.date_range("2030-01-01", periods=3, freq="h", name="time")
+    dispatch = pd.DataFrame({"G1:1": 30, "G1:2": 30, "G1:3": 30, "G2": [50, 60, 600]}, time)
+    load = pd.DataFrame({"1": [140, 150, 150]}, time)
+
+    last = gridlab.scan(
+        grid={"file": case, "dynamics": tmp_path / "a.dyr"},
+        year={"load": load, "dispatch": dispatch, "check_scale": False},
+        scan={"targets": ["unstable_faults"]},
+        dynamics={"durations_s": [3.0]},
+        reduction={"pretraining_epochs": 1, "supervised_epochs": 1},
+    ).hours.iloc[-1]
+
+    assert (last["status"], last["cure"]) == ("infeasible", "investment")
+    assert last["obstacle"].startswith("a fault on 1-2")
+
+
 @pytest.mark.parametrize("far_load_mw", [0, 100])
 def test_the_limit_is_on_the_plant_or_the_ties_that_send_power(far_load_mw, tmp_path):
     """Two machines at the far end of two long lines send 300 MW to an infinite bus."""

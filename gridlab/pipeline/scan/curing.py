@@ -84,7 +84,7 @@ def cure_hours(
     faults: Target | None,
     unstable: dict[int, list[int]],
 ) -> Tables:
-    """An infeasible hour starts again from its schedule.
+    """An infeasible hour starts again from its schedule, and its cure must ride every fault.
 
     `unstable` has the rows that were simulated, each with the faults that it failed.
     """
@@ -105,7 +105,10 @@ def cure_hours(
     suspects = np.zeros((len(rows), len(names)), dtype=bool)
     for flags, outages in zip(suspects, failing.values(), strict=True):
         flags[names.get_indexer(outages)] = True
-    known = [list(unstable[row]) if row in unstable else None for row in failing]
+    known = [
+        list(unstable.get(row, ())) if row in unstable or is_lost else None
+        for row, is_lost in zip(failing, lost[:, 0], strict=True)
+    ]
 
     def stability(hour: Solution, at: int) -> list[Instability]:
         first = known[at]

@@ -75,7 +75,7 @@ class UnstableFaults(SimulatedTarget):
         return flags.map(lambda own: np.flatnonzero(own & _UNSTABLE).tolist())
 
     def instabilities(self, hour: Solution, suspects: list[int]) -> list[Instability]:
-        """A fault that was unstable, and now cannot be simulated, is not cured."""
+        """A fault that cannot be simulated is not shown to be stable, so it counts too."""
         try:
             system = initialise(hour, self.dynamics)
         except InputError as error:
@@ -85,7 +85,7 @@ class UnstableFaults(SimulatedTarget):
             if not len(rows):
                 continue
             found = simulate(system, every[rows], self.integration, measure=False)
-            is_left = (found.label == 0) | ((found.outcome == "failed") & np.isin(rows, suspects))
+            is_left = (found.label == 0) | (found.outcome == "failed")
             if is_left.any():
                 suspects[:] = sorted({*suspects, *rows[is_left].tolist()})
                 return instabilities(system, hour, every[rows], found, np.flatnonzero(is_left))
