@@ -6,6 +6,8 @@ import pytest
 
 import gridlab
 from gridlab.errors import InputError
+from gridlab.report.findings.annual_faults import fault_headline
+from gridlab.report.target import target_years
 from gridlab.study.source import find_study
 from tests.dynamics.small import RING_DYR, RING_RAW, matpower, write_ring_study
 
@@ -62,6 +64,13 @@ def test_a_scan_has_the_faults_that_are_stated_even_if_they_are_a_sweeps_default
     own = find_study(study, sections=sections).settings.dynamics.for_every_hour()
 
     assert (list(own.kinds), own.positions, own.durations_s) == (both, (0.02, 0.98), (0.1,))
+
+
+@pytest.mark.parametrize(("failed", "tone"), [(0, "good"), (1, "warning")])
+def test_no_unstable_fault_is_good_news_only_if_every_fault_has_an_outcome(ring, failed, tone):
+    hours = ring[1].hours.reset_index().assign(unstable_faults=0.0, unstable_faults_failed=failed)
+    (headline,) = fault_headline(target_years(ring[1].summary, hours))
+    assert headline.tone == tone
 
 
 def test_a_budget_estimates_the_count_and_never_below_zero(ring):

@@ -17,13 +17,14 @@ _TARGET, _LISTED = "unstable_faults", 10
 def fault_headline(years: Sequence[TargetYear]) -> Iterator[Headline]:
     for year in (year for year in years if year.name == _TARGET):
         hours, unknown = int((year.value >= 0.5).sum()), int(year.value.isna().sum())
-        about = "≈ " * bool(year.estimated)
+        about, failed = "≈ " * bool(year.estimated), int(year.detail("failed").sum())
         yield Headline(
             f"{about}{hours:,}",
             f"{plural(hours, 'hour')} with an unstable fault",
             f"{about}{year.value.sum():,.0f} pairs of hour and fault."
-            + f" {counted(unknown, 'hour')} could not be simulated." * bool(unknown),
-            "bad" if hours else "warning" if year.estimated or unknown else "good",
+            + f" {counted(unknown, 'hour')} could not be simulated." * bool(unknown)
+            + f" {counted(failed, 'other pair')} had no outcome." * bool(failed),
+            "bad" if hours else "warning" if year.estimated or unknown or failed else "good",
         )
 
 
@@ -34,8 +35,12 @@ def fault_sections(summary: Summary, read: Read) -> Iterator[Section]:
 
 
 def _faults(summary: Summary, ranking: pd.DataFrame) -> Iterator[Block]:
-    hours = counted(summary["metrics"][_TARGET]["exact_evaluations"], "hour")
-    yield f"{counted(len(ranking), 'fault')} simulated in each of {hours}."
+    metrics = summary["metrics"][_TARGET]
+    hours = counted(metrics["exact_evaluations"] - metrics["failed_hours"], "hour")
+    kinds = " and ".join(sorted(set(ranking["kind"]))).replace("_", "-")
+    durations = ", ".join(f"{1000 * each:g}" for each in sorted(set(ranking["duration_s"])))
+    faults = counted(len(ranking), "fault")
+    yield f"{faults} simulated in each of {hours}: {kinds}, of {durations} ms."
     if summary["targets"][_TARGET]["estimated_hours"]:
         yield Notice("These tables count only those hours, which are no fair sample of the year.")
     if len(unstable := ranking[ranking["hours_unstable"] > 0]):
