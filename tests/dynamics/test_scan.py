@@ -83,6 +83,18 @@ def test_a_budget_estimates_the_count_and_never_below_zero(ring):
     assert hours["unstable_faults"].sum() == pytest.approx(expected, rel=0.05)
 
 
+def test_a_budget_gives_no_interval_where_few_hours_have_a_value(ring, tmp_path):
+    (file := tmp_path / "own.py").write_text(
+        "def rare(hour):\n    return hour.losses_mw if hour.time.hour % 6 == 0 else None"
+    )
+    own = {"name": "rare", "file": file, "function": "rare"}
+
+    scan = gridlab.scan(ring[0], scan={"targets": [], "user_targets": [own], "budget": 0.45})
+
+    found = scan.summary["targets"]["rare"]
+    assert found["estimated_hours"] and found["median_interval_half_width"] is None
+
+
 def test_the_machine_behind_a_long_fault_is_the_one_that_separates():
     found = gridlab.simulate(grid={"file": RING_RAW, "dynamics": RING_DYR}, bus=3, duration_s=0.6)
 

@@ -1,6 +1,7 @@
 """Write a scan's results: its tables, its summary and its report."""
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import asdict
 from itertools import chain
@@ -128,7 +129,8 @@ def _target_summary(hours: pd.DataFrame, outcome: TargetTables, plan: ScanPlan) 
     listed = listed.rename(columns=columns)
     rows = json.loads(listed.to_json(orient="records", double_precision=15))
     estimated = by_time[name].notna() & ~by_time[f"{name}_exact"]
-    half_width = (by_time[f"{name}_high"] - by_time[f"{name}_low"]).dropna() / 2
+    half_width = (by_time[f"{name}_high"] - by_time[f"{name}_low"]) / 2
+    half_width = half_width[half_width < math.inf]  # too few calibration hours may have a value
     reasons = by_time.loc[by_time["status"] != "infeasible", f"{name}_reason"]
     terms: Summary = {**target.terms()}
     if "direction" in terms:  # a margin
