@@ -161,10 +161,14 @@ class DynamicsSettings(Integration):
 
         Otherwise they are three-phase, near each end of a line, and normally cleared.
         """
-        usual = {"positions": (0.02, 0.98), "kinds": ("three_phase",), "durations_s": (0.1,)}
+        usual: dict[str, Any] = {
+            "positions": (0.02, 0.98),
+            "kinds": ("three_phase",),
+            "durations_s": (0.1,),
+        }
         kept = *usual, "lines", "fault_reactance_pu", "trip", "longest_clearing_s"
-        own = {n: usual[n] if n in self.unstated() else getattr(self, n) for n in kept}
-        return DynamicsSettings(**vars(self.integration()) | own)
+        own = {n: getattr(self, n) for n in kept if n not in self.unstated()}
+        return DynamicsSettings(**vars(self.integration()), **usual | own)
 
     def assumptions(self) -> tuple[str, ...]:
         single_phase = (

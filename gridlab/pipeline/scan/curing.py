@@ -107,7 +107,7 @@ def cure_hours(
         flags[names.get_indexer(outages)] = True
     known = [
         list(unstable.get(row, ())) if row in unstable or is_lost else None
-        for row, is_lost in zip(failing, lost[:, 0], strict=True)
+        for row, is_lost in zip(failing, lost.flat, strict=True)
     ]
 
     def stability(hour: Solution, at: int) -> list[Instability]:

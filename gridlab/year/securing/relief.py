@@ -196,7 +196,7 @@ class Relief:
         return by_output, np.zeros_like(by_output), most_mw, price
 
     def _transfer_row(self, limit: TransferLimit) -> Rows:
-        by_output = 1.0 * limit.transfer.units[None]
+        by_output = limit.transfer.units[None].astype(float)
         return by_output, 0 * by_output, np.array([limit.most_mw]), np.array([self._overload_price])
 
     def _reserve_rows(self, hour: int) -> list[Rows]:
