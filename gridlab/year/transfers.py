@@ -12,6 +12,7 @@ from gridlab.steady.solution import Solution
 
 Described = tuple[str, str, float, float]
 
+_LEAST_SIZE = 0.25  # of the largest machine
 _MET_WITHIN = 0.5  # of its cut: a limit that a dispatch misses by more is out of reach
 
 
@@ -29,11 +30,22 @@ class Transfer:
     def export_mw(self, hour: Solution) -> float:
         return self.output_mw(hour) - float(hour.points.load_mw[0] @ self.buses)
 
+    def is_plant(self, hour: Solution) -> bool:
+        """Whether a planner would limit its units, and not the ties."""
+        places = set(hour.grid.units.bus[self.units & hour.points.unit_online[0]])
+        return len(places) == 1 or not hour.points.load_mw[0, self.buses].any()
+
+    def size_mw(self, hour: Solution) -> float:
+        """What it is cut by shares of. A tie's flow can be near zero, and still need a cut."""
+        if self.is_plant(hour):
+            return abs(self.output_mw(hour))
+        return max(abs(self.export_mw(hour)), _LEAST_SIZE * self.largest_mw)
+
     def described(self, before: Solution, after: Solution) -> Described:
-        """As a planner would limit it, at a `plant` or on a `tie`: its elements, and their MW."""
+        """A `plant` or a `tie`, its elements, and their MW in the two hours."""
         units, branches = before.grid.units, before.grid.branches
         sending = self.units & (before.unit_running()[0] | after.unit_running()[0])
-        if len(set(units.bus[sending])) == 1 or not before.points.load_mw[0, self.buses].any():
+        if self.is_plant(before) and self.is_plant(after):
             old, new = (float(hour.unit_p_mw()[0] @ sending) for hour in (before, after))
             return "plant", ", ".join(sorted(units.name[sending])), old, new
         inside = self.buses[branches.from_bus]
@@ -65,7 +77,7 @@ class TransferLimits(dict[bytes, TransferLimit]):
             if limit.transfer.output_mw(hour) > limit.most_mw + _MET_WITHIN * limit.cut_mw:
                 return False
         for transfer in transfers:
-            cut_mw = share * max(abs(transfer.export_mw(hour)), transfer.largest_mw)
+            cut_mw = share * transfer.size_mw(hour)
             most_mw = transfer.output_mw(hour) - cut_mw
             self[transfer.units.tobytes()] = TransferLimit(transfer, most_mw, cut_mw)
         return bool(transfers)
