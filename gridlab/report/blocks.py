@@ -11,6 +11,8 @@ Figure = dict[str, Any]  # `data` and `layout`, as plotly.js takes them
 Summary = dict[str, Any]
 Read = Callable[[str], pd.DataFrame]  # a table of the results, by its file's name
 
+MOST_ROWS = 1000  # of one table on a page
+
 
 @dataclass(frozen=True)
 class Headline:
@@ -39,9 +41,17 @@ class Notice(str):
     """A paragraph that the reader must not miss."""
 
 
+class Widget(str):
+    """A place that the page's scripts fill: "hours" or "grid"."""
+
+
 @dataclass(frozen=True)
 class Bullets:
     items: Sequence[str]
+
+
+class Verdict(Bullets):
+    """The sentences that open a page."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +62,7 @@ class Table:
     rows: Sequence[Sequence[str]]
     subject: str = ""
     total: int | None = None  # the length of the list, if these are only its first rows
+    more: Sequence[Sequence[str]] = ()  # the rows that follow, which the page shows on request
 
     @property
     def caption(self) -> str:
@@ -98,25 +109,34 @@ class Chapter:
 
     subject: str  # for the title
     scope: str  # a sentence on what was studied
+    verdict: Sequence[str] = ()
     headlines: Sequence[Headline]
-    findings: Iterable[Block] = ()  # those that follow the headlines
+    overview: Sequence[Section] = ()  # between the headlines and the findings
+    findings: Iterable[Block] = ()
     sections: Sequence[Section]
 
 
-def table(cells: Any, subject: str = "", *, index: bool = False, total: int | None = None) -> Table:
+def table(
+    cells: Any,
+    subject: str = "",
+    *,
+    index: bool = False,
+    total: int | None = None,
+    shown: int = MOST_ROWS,
+) -> Table:
     """From a DataFrame, a dict of columns or a list of dicts. A missing cell is a dash."""
-    frame = pd.DataFrame(cells).astype(object)
+    frame = pd.DataFrame(cells).head(MOST_ROWS).astype(object)
     titles = [", ".join(name) if isinstance(name, tuple) else name for name in frame.columns]
     rows = frame.where(frame.notna(), "-").astype(str).to_numpy().tolist()
     if index:
         titles = [frame.index.name or "", *titles]
         rows = [[str(name), *row] for name, row in zip(frame.index, rows, strict=True)]
-    return Table(titles, rows, subject, total)
+    return Table(titles, rows[:shown], subject, total, rows[shown:])
 
 
 def in_brief(blocks: Iterable[Block]) -> list[Brief]:
     """Without the plots and explanations, or the headings that had nothing else under them."""
-    kept = [block for block in blocks if not isinstance(block, Explanation | Plot | SideBySide)]
+    kept = [b for b in blocks if not isinstance(b, Explanation | Widget | Plot | SideBySide)]
     return [
         block
         for block, following in zip(kept, [*kept[1:], Heading("")], strict=False)

@@ -62,6 +62,20 @@ def outcomes(years: Sequence[TargetYear]) -> pd.Series:
     return pd.Series(np.select(list(cases.values()), list(cases), Outcome.SECURE), hours.index)
 
 
+def worst_first(years: Sequence[TargetYear], ranked: pd.Index) -> np.ndarray:
+    """The hours' rows, by outcome and then by their least margin.
+
+    Before all others come those with no solution, and then those in which an outage has none, in
+    the order of the `ranked` outages.
+    """
+    margins = [year for year in years if year.is_margin] or years[:1]
+    least = np.min([year.sign * year.value for year in margins], axis=0)
+    outcome, worst = pd.Categorical(outcomes(years), list(Outcome)).codes, troubles(years)
+    rank = np.where(worst["kind"].isin(["unsolved"]), ranked.get_indexer(worst["outage"]), np.inf)
+    keys = outcome > 0, rank, outcome, np.nan_to_num(least, nan=-np.inf), -years[0].hours["load_mw"]
+    return np.lexsort(keys[::-1])
+
+
 def named_in(sentences: pd.Series) -> pd.DataFrame:
     """The `kind` of violation, its `element` and its `outage`, where a sentence has them."""
     text = sentences.astype("string")
@@ -70,17 +84,23 @@ def named_in(sentences: pd.Series) -> pd.DataFrame:
         element = text.str.extract(pattern, expand=False)
         named.loc[element.notna(), "kind"] = kind
         named["element"] = element.fillna(named["element"])
+    named.loc[text.str.startswith("there is no solution after", na=False), "kind"] = "unsolved"
     return named.assign(outage=text.str.extract(_OUTAGE, expand=False))
 
 
 def troubles(years: Sequence[TargetYear]) -> pd.DataFrame:
     """For each hour, as `named_in`: its worst violation, or else a margin that falls short."""
     named = named_in(years[0].hours["cause"])
-    for year in (year for year in years if year.is_margin and year.has("weak_buses")):
+    for year in (year for year in years if year.is_margin):
         weak = year.detail("weak_buses")[year.under & year.hours["secure"]].dropna()
         weakest = weak.map(lambda buses: f"bus {buses[0]}" if len(buses) else None).dropna()
-        outage = year.detail("outage") if year.has("outage") else None
-        named.update(pd.DataFrame({"kind": "margin", "element": weakest}).assign(outage=outage))
+        named.loc[weakest.index, ["kind", "outage"]] = "margin", None
+        named.loc[weakest.index, "element"] = weakest.astype("string")
+        if year.has("outage"):
+            insecure = year.standing == Standing.INSECURE
+            named.loc[insecure, ["kind", "element"]] = "unsolved", None
+            set_by = insecure | named.index.isin(weakest.index)
+            named["outage"] = named["outage"].mask(set_by, year.detail("outage"))
     return named
 
 

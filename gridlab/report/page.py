@@ -1,7 +1,6 @@
 """report.html: one file that opens offline, with the findings first and their provenance last."""
 
 import math
-import re
 from base64 import b64encode
 from collections.abc import Sequence
 from importlib.resources import files
@@ -10,12 +9,27 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from gridlab.report.blocks import Headlines, Read, Section, Summary, Table
+from gridlab.report.blocks import Headlines, Read, Section, Summary, Table, Verdict
+from gridlab.report.columns import kind_of
+from gridlab.report.explorer.data import explorer_data
 from gridlab.report.findings.chapters import chapter, reader
 from gridlab.report.findings.provenance import provenance_section, synthetic_warning
 from gridlab.store.results import Results
 
-_FIGURE = re.compile(r"(?:[-+−≥≤≈ ]*\d[\d,.e+-]*%?(?: ± [\d.]+%?)?|-)")
+# The scripts are joined into one module, in this order.
+_SCRIPTS = ("dom", "csv", "tables")
+_EXPLORER = (
+    "data",
+    "panel",
+    "layout",
+    "picture",
+    "views",
+    "hour",
+    "element",
+    "search",
+    "heat_maps",
+    "explorer",
+)
 _SHORT = 23  # characters, as in a time with its offset or five buses; kept on one line
 
 
@@ -30,20 +44,33 @@ def report_html(
     sources.append((summary, read))
     summaries, chapters = [source[0] for source in sources], [chapter(*s) for s in sources]
     headlines = Headlines([headline for part in chapters for headline in part.headlines])
+    findings = [block for part in chapters for block in part.findings]
+    opening = [Section("Findings", [headlines, *findings])]
+    if verdict := [sentence for part in chapters for sentence in part.verdict]:
+        overview = [section for part in chapters for section in part.overview]
+        first = [Verdict(verdict), *[headlines] * bool(headlines.items)]
+        opening = [Section("Verdict", first), *overview, Section("Findings", findings)]
+    subjects = dict.fromkeys(part.subject for part in chapters)
     return render_page(
-        f"{summary['study']}: {' and '.join(dict.fromkeys(part.subject for part in chapters))}",
+        f"{summary.get('study', 'Scan')}: {' and '.join(subjects)}",
         [
-            Section("Findings", [headlines, *(b for part in chapters for b in part.findings)]),
+            *opening,
             *(section for part in chapters for section in part.sections),
             provenance_section(*summaries),
         ],
         subtitle=" ".join(part.scope for part in chapters),
         warning=synthetic_warning(*summaries),
+        explorer=explorer_data(*sources[0]) if chapters[0].overview else "",
     )
 
 
 def render_page(
-    title: str, sections: Sequence[Section], *, subtitle: str = "", warning: str = ""
+    title: str,
+    sections: Sequence[Section],
+    *,
+    subtitle: str = "",
+    warning: str = "",
+    explorer: str = "",
 ) -> str:
     """`warning` stands out above everything else. The template escapes all text."""
     templates = Environment(
@@ -57,27 +84,31 @@ def render_page(
     templates.filters.update(
         kind=lambda block: type(block).__name__, across=_across, column_styles=_column_styles
     )
-    plotly = (files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
+    own = files(__package__) / "templates"
+    scripts = [own / f"{name}.js" for name in (*_SCRIPTS, *_EXPLORER * bool(explorer), "start")]
     return templates.get_template("page.html").render(
-        title=title, subtitle=subtitle, warning=warning, sections=sections, plotly=plotly
+        title=title,
+        subtitle=subtitle,
+        warning=warning,
+        sections=sections,
+        explorer=explorer,
+        plotly=(files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8"),
+        script="\n".join(script.read_text(encoding="utf-8") for script in scripts),
     )
 
 
 def _across(headlines: Headlines) -> int:
     """How many go in a row, so that the rows are of even length."""
     count = len(headlines.items)
-    return math.ceil(count / math.ceil(count / (5 if count == 5 else 4)))
+    return math.ceil(count / math.ceil(count / (5 if count % 5 == 0 else 4)))
 
 
 def _column_styles(table: Table) -> list[str]:
-    """A column of figures is set flush right."""
-
-    def style(column: Sequence[str]) -> str:
-        if all(map(_FIGURE.fullmatch, column)):
-            return "figures"
-        return "words short" if max(map(len, column)) <= _SHORT else "words"
-
-    return [style([row[k] for row in table.rows]) for k in range(len(table.titles))]
+    """Each column's kind, and whether its cells are short enough to keep on one line."""
+    styles = []
+    for title, *cells in zip(table.titles, *table.rows, *table.more, strict=True):
+        styles.append(kind_of(title, cells) + " short" * all(len(c) <= _SHORT for c in cells))
+    return styles
 
 
 def _array(values: Any) -> object:

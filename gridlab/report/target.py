@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from gridlab.report.blocks import Summary
@@ -94,11 +95,16 @@ class TargetYear:
     def shown(self, stored: pd.Series) -> pd.Series:
         return stored.astype(float) * self.quantity.per_stored
 
-    def cell(self, time: pd.Timestamp) -> str:
-        """An hour's value without its unit, or why it has none."""
-        if pd.isna(stored := self.hours.at[time, self.name]):
-            return str(self.standing[time])
-        return "≥ " * bool(self.is_lower_bound[time]) + self.quantity.cell(stored)
+    @cached_property
+    def cells(self) -> pd.Series:
+        """Each hour's value without its unit, or why it has none."""
+        marks = np.select(
+            [self.standing == Standing.ESTIMATED, self.is_lower_bound], ["≈ ", "≥ "], ""
+        )
+        values = marks + self.hours[self.name].astype(float).map(self.quantity.cell).astype(object)
+        return values.where(
+            self.value.notna(), self.standing.replace(Standing.INFEASIBLE, "no solution")
+        )
 
 
 def target_years(summary: Summary, hours: pd.DataFrame) -> list[TargetYear]:

@@ -16,6 +16,7 @@ _WIDTH = 100  # past which a table's titles are folded
 def results_text(results: Results) -> str:
     """Of a scan, a fault sweep or a classifier."""
     found = chapter(results.summary, reader(results))
+    verdict = [line for sentence in found.verdict for line in _wrapped(sentence)]
     blocks = [Headlines(found.headlines), *found.findings]
     for section in found.sections:
         if section.printed:
@@ -23,8 +24,14 @@ def results_text(results: Results) -> str:
     lines = [line for block in in_brief(blocks) for line in _lines(block)]
     if "scenarios" in results.summary:  # a sweep's include the models that it left out
         lines += ["", *assumption_lines(results.summary["assumptions"])]
-    title = f"{results.summary['study']}: {found.scope}"
-    return "\n".join([title, "", *lines, "", results_line(results.folder)])
+    title = f"{results.summary.get('study', 'Scan')}: {found.scope}"
+    return "\n".join(
+        [title, "", *verdict, *[""] * bool(verdict), *lines, "", results_line(results.folder)]
+    )
+
+
+def _wrapped(sentence: str) -> list[str]:
+    return textwrap.wrap(sentence, _WIDTH, subsequent_indent="  ", break_on_hyphens=False)
 
 
 def _lines(block: Brief) -> Iterator[str]:

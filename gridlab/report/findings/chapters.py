@@ -3,15 +3,19 @@
 from gridlab.report.blocks import Chapter, Read, Summary
 from gridlab.report.findings.classifier import classifier_chapter
 from gridlab.report.findings.faults import faults_chapter
+from gridlab.report.findings.format_1 import format_1_chapter
 from gridlab.report.findings.scan import scan_chapter
+from gridlab.report.reader import Reader
 from gridlab.store.results import Results
 
 
 def chapter(summary: Summary, read: Read) -> Chapter:
     if "classifier" in summary:
         return classifier_chapter(summary, read)
+    if summary.get("gridlab_format") == 1 and "hours.parquet" in summary["files"]:
+        return format_1_chapter(summary, read)
     return scan_chapter(summary, read) if "targets" in summary else faults_chapter(summary, read)
 
 
 def reader(results: Results) -> Read:
-    return lambda name: results.table(name).to_pandas()
+    return Reader(results)

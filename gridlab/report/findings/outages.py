@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from gridlab.report.blocks import (
+    MOST_ROWS,
     Block,
     Explanation,
     Headline,
@@ -53,23 +54,18 @@ def outage_sections(summary: Summary, read: Read) -> list[Section]:
     ]
 
 
-def outage_headline(summary: Summary) -> Iterator[Headline]:
+def outage_headline(summary: Summary, ranked: pd.DataFrame) -> Iterator[Headline]:
     found = summary.get("n_1", {})
     if (hours := found.get("hours_in_violation")) is None:
         return
     detail = f"{percent(hours / summary['hours']['total'])} of the hours."
     if unsolved := found["hours_with_an_unsolved_outage"]:
         detail += f" In {unsolved:,} an outage has no solution."
-    if found["worst_outages"]:
-        detail += f" The worst outage is {found['worst_outages'][0]['outage']}."
+    if len(ranked):
+        detail += f" The worst outage is {ranked.index[0]}."
     meaning = f"{plural(hours, 'hour')} in which an outage fails the operating criteria"
     tone: Tone = "bad" if unsolved else "warning" if hours else "good"
     yield Headline(f"{hours:,}", meaning, detail, tone)
-
-
-def ranked_outages(summary: Summary, read: Read) -> pd.Series | None:
-    """Every outage's name, worst first."""
-    return read("outage_ranking.parquet")["outage"] if "n_1" in summary else None
 
 
 def cutting_off(ranking: pd.DataFrame) -> pd.DataFrame:
@@ -123,7 +119,7 @@ def _leading(rows: pd.DataFrame, subject: str) -> tuple[pd.DataFrame, dict[str, 
     if "first_outage" in rows:
         rows = rows.groupby("first_outage").head(_OF_EACH_FIRST)
         subject += f", up to {_OF_EACH_FIRST} for each first outage"
-    rows = rows.head(_SHOWN)
+    rows = rows.head(MOST_ROWS)
     return rows, {title: rows[name] for name, title in _NAMES.items() if name in rows}, subject
 
 
@@ -133,7 +129,7 @@ def _outages(ranked: pd.DataFrame) -> Table:
     for name, (title, style) in columns.items():
         if name in _RANKING or (rows[name] > 0).any():
             cells[title] = numbers(rows[name], style)
-    return table(cells, subject, total=len(ranked))
+    return table(cells, subject, total=len(ranked), shown=_SHOWN)
 
 
 def _shortfalls(short: pd.DataFrame, hours: int) -> Table:
@@ -146,7 +142,7 @@ def _shortfalls(short: pd.DataFrame, hours: int) -> Table:
         "Most shortfall (MW)": numbers(rows["shortfall_mw"]),
         "Rank": numbers(rows["rank"]),
     }
-    return table(cells, subject, total=len(short))
+    return table(cells, subject, total=len(short), shown=_SHOWN)
 
 
 def _cut_off(cutting: pd.DataFrame) -> Table:
@@ -157,7 +153,7 @@ def _cut_off(cutting: pd.DataFrame) -> Table:
         "Buses cut off": [listed(buses, 3) for buses in rows["cut_off_buses"]],
         "Rank for other harm": numbers(rows["rank"]),
     }
-    return table(cells, subject, total=len(cutting))
+    return table(cells, subject, total=len(cutting), shown=_SHOWN)
 
 
 def _elements(violating: pd.DataFrame, subject: str) -> Table:
@@ -173,7 +169,7 @@ def _elements(violating: pd.DataFrame, subject: str) -> Table:
         "Under the outage": rows["worst_outage"].fillna("none"),
         "At": [clock(time) for time in rows["worst_time"]],
     }
-    return table(cells, subject, total=len(violating))
+    return table(cells, subject, total=len(violating), shown=_SHOWN)
 
 
 def _worst(row: pd.Series) -> str:

@@ -29,11 +29,11 @@ def _blocks(summaries: tuple[dict[str, Any], ...]) -> Iterator[Block]:
     def merged(key: str) -> dict[str, Any]:
         return {name: value for s in summaries for name, value in s.get(key, {}).items()}
 
-    yield Bullets(list(dict.fromkeys(note for s in summaries for note in s["assumptions"])))
+    yield Bullets(list(dict.fromkeys(note for s in summaries for note in s.get("assumptions", ()))))
     yield Heading("This run")
     last = summaries[-1]
     about = {
-        "Finished": clock(last["finished"]),
+        "Finished": clock(last["finished"]) if "finished" in last else None,
         "Seed": last.get("seed"),
         "Trained on": last.get("device"),
         "Versions": ", ".join(f"{name} {number}" for name, number in merged("versions").items()),

@@ -9,29 +9,31 @@ from typing import Any
 
 import pandas as pd
 
-from gridlab.report.blocks import Chapter, Headline, Read, Section, Summary, Tone
+from gridlab.report.blocks import Chapter, Headline, Read, Section, Summary, Tone, Widget
 from gridlab.report.criterion import Standing, criterion_counts, hours_in_violation
 from gridlab.report.findings import security, weak, worst
 from gridlab.report.findings.annual_faults import fault_headline, fault_sections
 from gridlab.report.findings.controls import unsettled_controls
-from gridlab.report.findings.outages import outage_headline, outage_sections, ranked_outages
+from gridlab.report.findings.coverage import not_studied, without_n_1
+from gridlab.report.findings.outages import outage_headline, outage_sections
+from gridlab.report.findings.places import ranked_outages, where
 from gridlab.report.findings.reduction import driving_features, representative_hours
+from gridlab.report.findings.verdict import verdict
 from gridlab.report.plots.duration import duration_curves
-from gridlab.report.plots.heat_map import heat_maps
+from gridlab.report.plots.heat_map import heat_maps, outcome_maps
 from gridlab.report.plots.pv_curves import pv_curves
 from gridlab.report.target import TargetYear, target_years
 from gridlab.report.words import clock, counted, percent, plural
-
-BUSES_FILE = "case/grid/buses.parquet"
 
 
 def scan_chapter(summary: Summary, read: Read) -> Chapter:
     years = target_years(summary, read("hours.parquet"))
     hours, leading = years[0].hours, [year for year in years if year.is_margin] or years[:1]
-    buses, traced = weak.bus_names(read(BUSES_FILE)), read("worst_hours.parquet")
+    buses, traced = weak.bus_names(read), read("worst_hours.parquet")
+    ranked = ranked_outages(summary, read, years)
     chosen = representative_hours(years, read("representatives.parquet"), n_1="n_1" in summary)
     sections = [
-        Section("The year", heat_maps(years)),
+        Section("Margins and other targets", heat_maps(years)),
         Section("Duration curves", duration_curves(years)),
         Section("PV curves", pv_curves(leading, traced, read("pv_curves.parquet"))),
         Section(
@@ -48,24 +50,30 @@ def scan_chapter(summary: Summary, read: Read) -> Chapter:
             f"{counted(len(hours), 'synthetic hour' if summary['synthetic'] else 'hour')}, "
             f"{clock(hours.index[0])} to {clock(hours.index[-1])}: {', '.join(statuses)}."
         ),
+        verdict=verdict(summary, read),
         headlines=[
             *security.headlines(summary["security"], years),
             _infeasible(hours),
             *_criteria(years),
+            *without_n_1(summary),
             _worst_value(years[0]),
             *weak.weakest_bus(years[0], buses),
             _outside_band(hours, summary["settings"]["operation"]),
             _overloads(hours),
-            *outage_headline(summary),
+            *outage_headline(summary, ranked),
             *fault_headline(years),
+        ],
+        overview=[
+            Section("What was not studied", not_studied(summary, read)),
+            Section("When", [*outcome_maps(years, ranked.index), Widget("hours")]),
+            Section("Where", where(summary, read, years)),
         ],
         findings=[
             *worst.estimates_note(years),
             *worst.infeasible_hours(hours),
             *security.securing(summary["security"], read("actions.parquet")),
             *security.remaining(summary["security"]),
-            *worst.worst_hours(years, leading, traced),
-            *weak.weak_places(years, buses, ranked_outages(summary, read)),
+            *worst.worst_hours(years, leading, traced, ranked.index),
             *weak.overloaded_branches(hours),
             *unsettled_controls(summary),
         ],
@@ -127,7 +135,7 @@ def _worst_value(year: TargetYear) -> Headline:
     if year.is_transfer:
         detail += f". Of the receiving load, in a {year.found['direction']}"
     tone: Tone = "bad" if year.under[time] or (year.is_margin and lacking) else "plain"
-    return Headline(year.quantity.with_unit(year.cell(time)), meaning, detail, tone)
+    return Headline(year.quantity.with_unit(year.cells[time]), meaning, detail, tone)
 
 
 def _outside_band(hours: pd.DataFrame, band: dict[str, Any]) -> Headline:

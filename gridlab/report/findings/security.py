@@ -14,7 +14,7 @@ from gridlab.report.blocks import (
     Tone,
     table,
 )
-from gridlab.report.criterion import Standing
+from gridlab.report.outcome import by_count, failing
 from gridlab.report.target import TargetYear
 from gridlab.report.words import clock, counted, listed, number, plural
 
@@ -48,13 +48,11 @@ def headlines(found: Summary, years: Sequence[TargetYear]) -> Iterator[Headline]
         "bad" if (hours["status"] == "infeasible").any() else tone,
     )
 
-    failing, margins = ~hours["secure"], [year for year in years if year.is_margin]
-    for year in margins:
-        failing |= year.under | year.standing.isin([Standing.INSECURE, Standing.ESTIMATED_INSECURE])
+    margins = [year for year in years if year.is_margin]
     investment, operation = (
         int(hours["cure"].isin([c]).sum()) for c in ("investment", "operation")
     )
-    unsearched = int((failing & hours["cure"].isna()).sum())
+    unsearched = int((failing(years) & hours["cure"].isna()).sum())
     detail = f"Operation could cure {counted(operation, 'other')}."
     detail += f" Not searched: {counted(unsearched, 'failing hour')}." * bool(unsearched)
     in_doubt = doubts or unsearched or operation or any(year.estimated for year in margins)
@@ -148,6 +146,5 @@ def _unjudged(found: Summary) -> int:
 
 def _commonest(elements: pd.Series) -> str:
     """Losses are no element's."""
-    hours = elements[elements != ""].value_counts().sort_index()
-    hours = hours.sort_values(ascending=False, kind="stable")
+    hours = by_count(elements[elements != ""])
     return listed([f"{name} ({count:,})" for name, count in hours.items()], _NAMED)

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from gridlab.report.blocks import Read, Summary
-from gridlab.report.findings.coverage import left_out
+from gridlab.report.findings.coverage import left_out, out_of_service
+from gridlab.report.findings.places import ranked_outages, worst_outage
 from gridlab.report.outcome import (
     FAULTS,
     by_count,
@@ -16,10 +17,10 @@ from gridlab.report.outcome import (
     with_unstable_fault,
 )
 from gridlab.report.target import TargetYear, target_years
-from gridlab.report.words import clock, counted, joined
+from gridlab.report.words import clock, counted, joined, listed
 
-_MOST = 0.8  # the share of the failing hours that a season or a time of day must hold
-_NARROW = 0.6  # and the most of all hours that it may hold, if it is to say anything
+_MOST = 2 / 3  # the share of the failing hours that a season or a time of day must hold
+_NARROW = 0.5  # and the most of all hours that it may hold, if it is to say anything
 _PLACES = 2
 _TROUBLES = {
     "overload": "an overload of {}",
@@ -38,18 +39,11 @@ def verdict(summary: Summary, read: Read) -> list[str]:
     sentences = [*_secure(summary["security"], years), *_cures(years, fails)]
     if fails.any():
         sentences += [*_where(summary, read, years), _when(fails)]
-    if gaps := left_out(summary):
-        sentences.append(f"Not studied: {joined([gap.subject for gap in gaps])}.")
+    if out := out_of_service(read)["name"].tolist():
+        sentences.append(f"Out of service in every hour: {listed(out)}.")
+    if gaps := [gap.subject for gap in left_out(summary)]:
+        sentences.append(f"Not studied: {joined(gaps)}.")
     return sentences
-
-
-def worst_outage(summary: Summary, years: Sequence[TargetYear]) -> tuple[str, int] | None:
-    """Its name and the hours that it fails, by the ranking or else by the hours' causes."""
-    if "n_1" in summary:
-        ranked = [(o["outage"], o["hours_in_violation"]) for o in summary["n_1"]["worst_outages"]]
-    else:
-        ranked = list(by_count(troubles(years)["outage"]).items())
-    return ranked[0] if ranked else None
 
 
 def _of_format_1(hours: pd.DataFrame) -> list[str]:
@@ -87,7 +81,7 @@ def _secure(security: Summary, years: Sequence[TargetYear]) -> Iterator[str]:
 def _cures(years: Sequence[TargetYear], fails: pd.Series) -> Iterator[str]:
     hours = years[0].hours
     if not (total := int(fails.sum())):
-        yield "No hour needs a cure, or investment."
+        yield "By the criteria that were studied, no hour needs a cure or investment."
         return
     operation, investment = (
         int(hours["cure"].isin([c]).sum()) for c in ("operation", "investment")
@@ -110,11 +104,8 @@ def _where(summary: Summary, read: Read, years: Sequence[TargetYear]) -> Iterato
             f"{_TROUBLES[kind].format(element)} ({counted(count, 'hour')})"
             for (kind, element), count in places.items()
         )
-        yield f"An hour's worst trouble is most often {', and then '.join(named)}."
-    if worst := worst_outage(summary, years):
-        name, count = worst
-        harm = "fails" if "n_1" in summary else "causes the worst violation"
-        yield f"The worst outage is {name}, which {harm} in {counted(count, 'hour')}."
+        yield f"The commonest trouble is {', and then '.join(named)}."
+    yield from worst_outage(summary, ranked_outages(summary, read, years))
     if with_unstable_fault(years[0].hours).any():
         fault = read("fault_ranking.parquet").iloc[0]
         if count := int(fault["hours_unstable"]):
@@ -127,22 +118,23 @@ def _when(fails: pd.Series) -> str:
         return f"The trouble is at {joined([clock(at) for at in time[fails]])}."
     spans = []
     if months := _span(time.month.to_numpy() - 1, fails.to_numpy(), 12):
-        first, last = (f"{pd.Timestamp(2000, month + 1, 1):%B}" for month in months)
-        spans.append(f"in {first}" if first == last else f"from {first} to {last}")
+        first, last = (f"{pd.Timestamp(2000, month + 1, 1):%B}" for month in months[:2])
+        season = f"in {first}" if first == last else f"from {first} to {last}"
+        spans.append(f"{months[2]:.0%} fall {season}")
     if day := _span(time.hour.to_numpy(), fails.to_numpy(), 24):
-        spans.append(f"between {day[0]:02}:00 and {day[1] + 1:02}:00")
+        spans.append(f"{day[2]:.0%} fall between {day[0]:02}:00 and {day[1] + 1:02}:00")
     if not spans:
         return "The failing hours keep to no season or time of day."
-    return f"Most of the failing hours fall {', and most '.join(spans)}."
+    return f"Of the failing hours, {', and '.join(spans)}."
 
 
-def _span(place: np.ndarray, fails: np.ndarray, period: int) -> tuple[int, int] | None:
-    """The ends of the shortest run of months or hours that holds most of the failures."""
+def _span(place: np.ndarray, fails: np.ndarray, period: int) -> tuple[int, int, float] | None:
+    """The shortest run of months or hours that holds most failures: its ends, and its share."""
     every, failed = (np.bincount(rows, minlength=period) for rows in (place, place[fails]))
     for length in range(1, period):
         runs = (np.arange(period)[:, None] + np.arange(length)) % period
         best = runs[failed[runs].sum(axis=1).argmax()]
-        if failed[best].sum() >= _MOST * failed.sum():
+        if (share := failed[best].sum() / failed.sum()) >= _MOST:
             narrow = every[best].sum() <= _NARROW * every.sum()
-            return (int(best[0]), int(best[-1])) if narrow else None
+            return (int(best[0]), int(best[-1]), share) if narrow else None
     return None

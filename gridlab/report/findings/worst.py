@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from gridlab.report.blocks import (
+    MOST_ROWS,
     Block,
     Explanation,
     Heading,
@@ -31,23 +32,41 @@ def estimates_note(years: Sequence[TargetYear]) -> Iterator[Block]:
 
 def infeasible_hours(hours: pd.DataFrame) -> Iterator[Block]:
     """They come before any list of worst values, the highest load first."""
-    infeasible = hours[hours["status"] == "infeasible"]
-    if infeasible.empty:
+    if (infeasible := _unsolved(hours)).empty:
         return
-    first = infeasible.nlargest(_LISTED, "load_mw")
+    first = infeasible.head(MOST_ROWS)
     cells = {
         "Hour": [clock(time) for time in first.index],
         "Load (MW)": numbers(first["load_mw"]),
         "Reason": first["reason"],
     }
     yield Heading("Hours that did not solve")
-    yield table(cells, "With no margin, and so the worst", total=len(infeasible))
+    yield table(cells, "With no margin, and so the worst", total=len(infeasible), shown=_LISTED)
+
+
+def lowest_voltages(hours: pd.DataFrame) -> Table:
+    first = hours.sort_values("vm_min_pu", na_position="first", kind="stable").head(MOST_ROWS)
+    cells = {
+        "Hour": [clock(time) for time in first.index],
+        "Vmin (p.u.)": numbers(first["vm_min_pu"], ".3f"),
+        "Bus": first["vm_min_bus"],
+        "Load (MW)": numbers(first["load_mw"]),
+    }
+    return table(cells, "Hours by their lowest voltage", total=len(hours), shown=_LISTED)
 
 
 def worst_hours(
-    years: Sequence[TargetYear], leading: Sequence[TargetYear], traced: pd.DataFrame
+    years: Sequence[TargetYear],
+    leading: Sequence[TargetYear],
+    traced: pd.DataFrame,
+    ranked: pd.Index,
 ) -> Iterator[Block]:
-    """All of those listed for the leading targets, and the first few for the others."""
+    """All of those listed for the leading targets, and the first few for the others.
+
+    Hours with no solution head each list, and insecure ones follow, in the order of the `ranked`
+    outages.
+    """
+    unsolved = _unsolved(years[0].hours).index[:_LISTED]
     for year in years:
         yield Heading(f"Worst hours by {year.quantity.words}")
         if year.quantity.meaning:
@@ -56,13 +75,19 @@ def worst_hours(
         times = pd.DatetimeIndex(traced.loc[traced["target"] == year.name, "time"])
         most = None if year in leading else _OF_OTHER_TARGETS
         insecure = year.standing[times] == Standing.INSECURE
-        if insecure.any():
-            yield _insecure(year, times[insecure][:most])
-        if not insecure.all():
-            yield _valued(year, times[~insecure][:most])
+        first = times[insecure]
+        if year.has("outage"):
+            first = first[ranked.get_indexer(year.detail("outage")[first]).argsort(kind="stable")]
+        if len(shown := unsolved[:most].append([first[:most], times[~insecure][:most]])):
+            yield _worst(year, shown, ranked)
         failures = year.detail("reason")[year.standing == Standing.FAILED].value_counts()
         for reason, count in failures.head(3).items():
             yield Notice(f"No value in {counted(count, 'hour')}: {reason}")
+
+
+def _unsolved(hours: pd.DataFrame) -> pd.DataFrame:
+    infeasible = hours[hours["status"] == "infeasible"]
+    return infeasible.sort_values("load_mw", ascending=False, kind="stable")
 
 
 def _evaluation(year: TargetYear) -> Iterator[str]:
@@ -82,40 +107,50 @@ def _evaluation(year: TargetYear) -> Iterator[str]:
         yield "The estimates have no intervals, and their error is not known."
 
 
-def _insecure(year: TargetYear, times: pd.DatetimeIndex) -> Table:
-    cells = {
-        "Hour": [clock(time) for time in times],
-        "Load (MW)": numbers(year.hours.loc[times, "load_mw"]),
-    }
-    if year.has("unsolved_outages"):
-        unsolved = year.detail("unsolved_outages")[times]
-        cells["Outages with no solution"] = [listed(names, 8) for names in unsolved]
-    if year.has("line"):
-        cells["Line"] = year.detail("line")[times]
-    found = counted(year.count(Standing.INSECURE), "hour")
-    among = " of those evaluated" if year.estimated else ""
-    return table(cells, f"{found} found insecure: the worst{among}")
-
-
-def _valued(year: TargetYear, times: pd.DatetimeIndex) -> Table:
-    hours = year.hours.loc[times]
-    cells = {"Hour": [clock(time) for time in times], year.axis: [year.cell(t) for t in times]}
-    for detail in ("outage", "line", "bus", "unit", "separating"):
+def _worst(year: TargetYear, times: pd.DatetimeIndex, ranked: pd.Index) -> Table:
+    hours, valued = year.hours.loc[times], year.value[times].notna()
+    cells = {"Hour": [clock(time) for time in times], year.axis: year.cells[times]}
+    if year.has("outage"):
+        outages = year.detail("outage")[times]
+        cells["Set by losing"] = outages
+        ranks = pd.Series(ranked.get_indexer(outages) + 1, times)
+        cells["Its rank"] = numbers(ranks.where(ranks > 0))
+    for detail in ("line", "bus", "unit", "separating"):
         if year.has(detail):
             cells[detail.capitalize()] = year.detail(detail)[times]
-    if year.has("end"):
-        cells["Ends at" if year.is_margin else "Search"] = [
-            ENDS.get(end, end) for end in year.detail("end")[times]
+    if year.has("unsolved_outages"):
+        others = [
+            listed(names[1:], 3) if names is not None else "-"
+            for names in year.detail("unsolved_outages")[times]
         ]
+        if set(others) != {"-"}:
+            cells["Others with no solution"] = others
+    if year.has("end"):
+        ends = year.detail("end")[times].astype(object).replace(ENDS)
+        cells["Ends at" if year.is_margin else "Search"] = ends.where(ends != "insecure")
     if year.has("headroom") and (headroom := year.detail("headroom")[times]).notna().any():
         cells["Units full at (%)"] = numbers(year.shown(headroom), ".2f")
     if year.has("weak_buses"):
-        cells["Weak buses"] = [listed(buses) for buses in year.detail("weak_buses")[times]]
+        cells["Weak buses"] = (
+            year.detail("weak_buses")[times].where(valued).map(listed, na_action="ignore")
+        )
     intact = "Intact " if year.has("outage") else ""
     cells |= {
         "Load (MW)": numbers(hours["load_mw"]),
         f"{intact}Vmin (p.u.)": numbers(hours["vm_min_pu"], ".3f"),
         f"{intact}Vmax (p.u.)": numbers(hours["vm_max_pu"], ".3f"),
     }
-    others = year.count(Standing.INSECURE)
-    return table(cells, "The worst of the other hours" if others else "")
+    return table(cells, _first_come(year, times))
+
+
+def _first_come(year: TargetYear, times: pd.DatetimeIndex) -> str:
+    among = " of those evaluated" * bool(year.estimated)
+    kinds = {Standing.INFEASIBLE: "with no solution", Standing.INSECURE: f"found insecure{among}"}
+    parts = []
+    for standing, words in kinds.items():
+        if total := year.count(standing):
+            shown = int((year.standing[times] == standing).sum())
+            parts.append(
+                f"{shown:,} of " * (shown < total) + f"the {counted(total, 'hour')} {words}"
+            )
+    return f"First {', then '.join(parts)}" if parts else ""
