@@ -14,10 +14,14 @@ FAULTS = "unstable_faults"
 # The sentences in `cause` and `obstacle`, as `Judge.causes` words them.
 _AFTER = r"(?: after the loss of |^the loss of |MW short for the loss of )"
 _OUTAGE = _AFTER + r"(.+?)(?: fails a criterion)?$"
-_ELEMENTS = {
+_KINDS = {  # each with its element, if it has one
     "overload": r"^(.+) is at [\d.]+% of its rating",
     "voltage": r"^(bus \d+) (?:is at [\d.]+ p\.u\.|falls too far|rises too far)",
     "margin": r"^the load margin is .+?, with (bus \d+) weakest",
+    "unsolved": r"^there is no solution after()",
+    "controls": r"^the next step of a tap or shunt()",
+    "reserve": r"^reserve is()",
+    "balance": r"^output (?:is|that)()",
 }
 
 
@@ -80,11 +84,10 @@ def named_in(sentences: pd.Series) -> pd.DataFrame:
     """The `kind` of violation, its `element` and its `outage`, where a sentence has them."""
     text = sentences.astype("string")
     named = pd.DataFrame(index=text.index, columns=["kind", "element"], dtype="string")
-    for kind, pattern in _ELEMENTS.items():
+    for kind, pattern in _KINDS.items():
         element = text.str.extract(pattern, expand=False)
         named.loc[element.notna(), "kind"] = kind
-        named["element"] = element.fillna(named["element"])
-    named.loc[text.str.startswith("there is no solution after", na=False), "kind"] = "unsolved"
+        named["element"] = element.replace("", pd.NA).fillna(named["element"])
     return named.assign(outage=text.str.extract(_OUTAGE, expand=False))
 
 

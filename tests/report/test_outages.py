@@ -9,6 +9,7 @@ from gridlab.pipeline.scan import outages
 from gridlab.report.dashboard import result_cards
 from gridlab.report.terminal import results_text
 from gridlab.steady.n1 import analysis
+from tests.report.pages import Page
 
 CASE = """function mpc = three_lines
 mpc.version = '2';
@@ -75,6 +76,26 @@ def test_every_output_has_the_one_ranking(scan):
     for text in (results_text(scan.results), card.markdown, page):
         table = text[text.rindex("Some outage has no solution") :]
         assert table.index("strong") < table.index("weak") < table.index("which is no violation")
+
+
+def test_the_worst_outage_is_the_same_wherever_one_is_named(scan):
+    page = Page.of(scan.results)
+    (by_margin,) = (at for at, row in enumerate(page.rows) if "Set by losing" in row)
+
+    assert (
+        "The worst outage is strong: it fails in 48 hours, and has no solution in 24." in page.text
+    )
+    assert page.headline("an outage fails")["small"].endswith("The worst outage is strong.")
+    assert page.row("1")[:3] == ["strong", "24", "48"]
+    assert page.rows[by_margin + 1][1:4] == ["insecure", "strong", "1"]
+
+
+def test_the_outages_are_listed_with_what_they_take_out(scan):
+    listed = scan.table("outage_list")
+
+    assert listed["outage"].tolist() == listed["branches"].explode().tolist()
+    assert listed["outage"].tolist() == ["spur", "weak", "strong"]
+    assert listed["judged"].all()
 
 
 def test_a_radial_load_is_listed_apart(scan):

@@ -95,9 +95,10 @@ def retimed(results, time):
     return Page.of(results, **tables)
 
 
-def test_findings_come_first_and_provenance_last(budgeted):
+def test_the_verdict_comes_first_and_provenance_last(budgeted):
     assert budgeted.page.sections == [
-        *("Findings", "The year", "Duration curves", "PV curves", "Driving features"),
+        *("Verdict", "What was not studied", "When", "Where", "Findings"),
+        *("Margins and other targets", "Duration curves", "PV curves", "Driving features"),
         *("Representative hours", "N-1 rankings", "Assumptions and provenance"),
     ]
     assert all(note in budgeted.page.text for note in budgeted.results.summary["assumptions"])
@@ -155,6 +156,21 @@ def test_the_unsolved_hour_and_the_worst_hour_are_named(whole):
     assert float(lowest["strong"].strip("%")) == pytest.approx(MARGIN_PERCENT.min(), abs=0.05)
     assert whole.page.row(worst)[1:3] == ["nose", "9"]
     assert whole.page.headline("weakest")["strong"] == "Bus 9"
+
+
+def test_the_unsolved_hour_heads_every_list_of_worst_hours(whole):
+    lists = [at for at, row in enumerate(whole.page.rows) if "Vmin (p.u.)" in row]
+
+    assert [whole.page.rows[at][1] for at in lists] == ["Load margin (%)", "stress (own units)"]
+    for at in lists:
+        assert whole.page.rows[at + 1][:2] == [TIME[100].isoformat(" ", "minutes"), "no solution"]
+
+
+def test_a_cell_of_a_heat_map_knows_its_hour_when_the_clocks_go_back(whole):
+    rows = np.reshape(whole.page.plots["Load margin"]["layout"]["meta"]["rows"], (-1, 24))
+
+    assert rows[3, :4].tolist() == [72, 73, 74 + MARGIN_PERCENT.iloc[74:76].argmin(), 76]
+    assert rows[7, 23] == -1
 
 
 def test_a_transfer_margin_is_not_shown_as_a_share_of_all_load(whole):
@@ -250,7 +266,7 @@ def test_estimates_are_set_apart(budgeted):
 def test_an_insecure_hour_is_not_given_the_intact_grids_pv_curve(budgeted):
     insecure = two_bus.BEYOND_THE_NOSE.isoformat(" ", "minutes")
 
-    assert budgeted.page.row(insecure) == ["420", HOSTILE]
+    assert budgeted.page.row(insecure)[:6] == ["insecure", HOSTILE, "1", "-", "-", "420"]
     assert insecure not in budgeted.page.plots
 
 
@@ -311,7 +327,9 @@ def test_a_year_with_no_margin_at_all_has_nothing_that_looks_safe(whole):
     page = Page.of(whole.results, hours=hours, **nothing)
 
     assert {
-        headline["tone"] for headline in page.headlines if headline["strong"] != "Not checked"
+        headline["tone"]
+        for headline in page.headlines
+        if headline["strong"] not in ("Not checked", "Not studied")
     } == {"bad"}
     assert page.headline("under 20%")["strong"] == str(two_bus.HOURS)
     assert "Load margin: no hour has a value" in page.text

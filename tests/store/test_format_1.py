@@ -11,9 +11,11 @@ import pytest
 
 import gridlab
 from gridlab.pipeline.scan.export import solved_hour
+from gridlab.report.terminal import results_text
 from gridlab.store.results import Results
 from tests import two_bus
 from tests.command import gridlab as command
+from tests.report.pages import Page
 
 FOLDER = Path(__file__).parent / "format_1"
 STORE, RING = FOLDER / "classifier", FOLDER / "classifier" / "ring"
@@ -36,6 +38,17 @@ def test_the_states_of_the_first_format_are_found():
     np.testing.assert_allclose(scan.states("units")["p_mw"], load_mw, atol=1e-4)
     np.testing.assert_allclose(scan.states("branches")["p_to_mw"], -load_mw, atol=1e-4)
     np.testing.assert_allclose(scan.states("buses")["vm_pu"][1::2], two_bus.vm_pu(load_mw))
+
+
+def test_the_first_format_is_reported_without_a_verdict_on_security():
+    results = Results.open(FOLDER)
+    load_mw = results.table("hours.parquet")["load_mw"].to_numpy()
+    outside = (two_bus.vm_pu(load_mw) < 0.9).sum()
+
+    for text in (results_text(results), Page.of(results).text):
+        assert f"Of 48 hours, 0 did not solve and {outside} left the voltage band." in text
+        assert "did not judge security" in text
+        assert f"{two_bus.vm_pu(load_mw.max()):.3f}" in text
 
 
 @pytest.mark.parametrize(("duration_s", "outcome"), [(0.15, "stable"), (0.3, "unstable")])

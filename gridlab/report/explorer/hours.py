@@ -7,7 +7,7 @@ import pandas as pd
 
 from gridlab.report.explorer.packing import Column, Packed, packed
 from gridlab.report.explorer.source import Source
-from gridlab.report.outcome import Outcome, outcomes, troubles
+from gridlab.report.outcome import Outcome, outcomes, short_of_margin, troubles, with_unstable_fault
 from gridlab.report.plots.heat_map import OUTCOME_COLOURS
 from gridlab.report.target import TargetYear
 from gridlab.report.words import ENDS, clock, listed
@@ -25,7 +25,9 @@ _DETAILS = {
 
 
 def hour_data(source: Source) -> Packed:
-    hours, years, units = source.hours, source.years, source.grid("units")
+    hours, years = source.hours, source.years
+    units = source.grid("units")
+    largest_first = np.argsort(-units["p_max_mw"].to_numpy(), kind="stable")
     online, by_source = _operation(source, units)
     outcome, cause = outcomes(years), _cause(hours)
     figures: dict[str, Column] = {
@@ -44,7 +46,7 @@ def hour_data(source: Source) -> Packed:
     }
     findings: dict[str, Column] = {
         "Why it has no solution": hours["reason"],
-        "Criteria that it fails": hours["failed_criteria"].map(_criteria),
+        "Criteria that it fails": _criteria(years),
         "Worst violation": cause.where(outcome != Outcome.UNSOLVED),
         "Why no cure was found": hours["obstacle"],
         "Over their normal rating": hours["branches_over_rating"].map(listed),
@@ -69,8 +71,8 @@ def hour_data(source: Source) -> Packed:
         "figures": packed(figures),
         "findings": packed(findings),
         "targets": [packed(_target(year)) for year in years],
-        "units": packed(_units(units, source.grid("buses"))),
-        "online": b64encode(np.packbits(online.T, axis=1).tobytes()).decode(),
+        "units": packed(_units(units.iloc[largest_first], source.grid("buses"))),
+        "online": b64encode(np.packbits(online.T[largest_first], axis=1).tobytes()).decode(),
     }
 
 
@@ -97,8 +99,16 @@ def _cause(hours: pd.DataFrame) -> pd.Series:
     )
 
 
-def _criteria(failed: list[str] | None) -> str:
-    return listed(failed, 12).replace("n-1", "N-1")
+def _criteria(years: list[TargetYear]) -> pd.Series:
+    hours = years[0].hours
+    rows = zip(
+        hours["failed_criteria"], short_of_margin(years), with_unstable_fault(hours), strict=True
+    )
+    failed = (
+        [*own, *["load margin"] * short, *["transient stability"] * unstable]
+        for own, short, unstable in rows
+    )
+    return pd.Series([", ".join(names).replace("n-1", "N-1") for names in failed])
 
 
 def _target(year: TargetYear) -> dict[str, Column]:
@@ -109,7 +119,7 @@ def _target(year: TargetYear) -> dict[str, Column]:
         if detail == "weak_buses":
             values = values.map(listed, na_action="ignore")
         elif detail == "end":
-            values = values.map(lambda end: ENDS.get(end, end), na_action="ignore")
+            values = values.replace(ENDS).where(year.value.notna())
         columns[_DETAILS[detail]] = values.where(year.hours[f"{year.name}_exact"])
     return columns
 

@@ -9,7 +9,6 @@ import pandas as pd
 from gridlab.report.explorer.source import Source
 from gridlab.report.findings.weak import weak_buses
 from gridlab.report.outcome import named_in, troubles
-from gridlab.report.plots.charts import AMBER, BLUE, GREY, INK, PURPLE, RED
 
 
 class Role(NamedTuple):
@@ -17,7 +16,6 @@ class Role(NamedTuple):
 
     key: str  # by which the picture of the grid knows it
     words: str
-    colour: str
     events: Iterable[pd.DataFrame]
 
 
@@ -39,19 +37,19 @@ def roles(source: Source) -> Iterator[Role]:
     outside = [_buses(buses[hours["in_band"].eq(False).reindex(buses.index)]) for buses in outside]
     weakest = [_buses(weak_buses(year)[0].map(lambda buses: buses[0])) for year in years]
     obstacles = named_in(hours["obstacle"])["element"]
-    yield Role("limit", "Its limit stands in the way of a cure", RED, by_hour(obstacles))
-    yield Role("limit", "It is the hour's worst trouble", AMBER, by_hour(worst["element"]))
-    yield Role("limit", "Over its normal rating", PURPLE, by_hour(hours["branches_over_rating"]))
-    yield Role("limit", "Outside the band, and furthest out", PURPLE, by_hour(*outside))
-    yield Role("limit", "In violation because of an outage", "#d6604d", _violations(source))
-    yield Role("weak", "The weakest bus, in an hour of least margin", BLUE, by_hour(*weakest))
+    yield Role("limit", "Its limit stands in the way of a cure", by_hour(obstacles))
+    yield Role("limit", "It is the hour's worst trouble", by_hour(worst["element"]))
+    yield Role("limit", "Over its normal rating", by_hour(hours["branches_over_rating"]))
+    yield Role("limit", "Outside the band, and furthest out", by_hour(*outside))
+    yield Role("limit", "In violation because of an outage", _violations(source))
+    yield Role("weak", "Weakest, in an hour of least margin", by_hour(*weakest))
     if n_1:
-        yield Role("loss", "Its loss has no solution", INK, _outages(source, unsolved=True))
-        yield Role("loss", "Its loss fails the criteria", GREY, _outages(source, unsolved=False))
+        yield Role("loss", "Its loss has no solution", _outages(source, unsolved=True))
+        yield Role("loss", "Its loss fails the criteria", _outages(source, unsolved=False))
     else:
-        yield Role("loss", "Its loss causes the worst trouble", GREY, by_hour(worst["outage"]))
-    yield Role("fault", "A fault on it is unstable", "#d01c8b", _faults(source))
-    yield Role("action", "The operator acts on it", "#009e73", source.actions())
+        yield Role("loss", "Its loss causes the worst trouble", by_hour(worst["outage"]))
+    yield Role("fault", "A fault on it is unstable", _faults(source))
+    yield Role("action", "The operator acts on it", source.actions())
 
 
 def _buses(numbers: pd.Series) -> pd.Series:

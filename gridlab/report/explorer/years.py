@@ -46,7 +46,7 @@ def year_data(source: Source, names: pd.Index) -> Packed:
         "firstRows": (first_days * _DAY).tolist(),
         "limits": {"p.u.": [band["vm_min_pu"], band["vm_max_pu"]], "%": [100]},
         "roles": [
-            {"key": role.key, "words": role.words, "colour": role.colour}
+            {"key": role.key, "words": role.words}
             | {"hours": _by_element(own, np.add.reduceat(own.to_numpy(), first_days, axis=1))}
             for role, own in zip(played, counts, strict=True)
         ],

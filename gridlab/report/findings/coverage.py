@@ -1,12 +1,13 @@
 """What a scan did not study, so that silence is never read as a clean bill."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import pandas as pd
 
 from gridlab.report.blocks import Block, Headline, Read, Summary, table
 from gridlab.report.outcome import FAULTS
+from gridlab.report.target import TargetYear
 from gridlab.report.words import counted, listed
 
 _HOURS_A_YEAR = 8760
@@ -18,7 +19,7 @@ class Gap(NamedTuple):
     remedy: str
 
 
-def left_out(summary: Summary) -> Iterator[Gap]:
+def left_out(summary: Summary, years: Sequence[TargetYear]) -> Iterator[Gap]:
     """The gaps that could change the verdict on the hours that were scanned."""
     security, targets, scan = summary["security"], summary["targets"], summary["settings"]["scan"]
     if unjudged := security["outages"] - security["outages_judged"]:
@@ -33,10 +34,9 @@ def left_out(summary: Summary) -> Iterator[Gap]:
         yield Gap("the N-1 load margin", "Scan with --n-1.")
     if FAULTS not in targets:
         yield Gap("transient stability", "Scan with --faults.")
-    for name, found in targets.items():
-        if found["estimated_hours"] and (name == FAULTS or "criterion" in found):
-            hours = counted(found["estimated_hours"], "hour")
-            yield Gap(f"the exact {found['quantity']['words']} in {hours}", "Scan with --budget 1.")
+    for year in (y for y in years if y.estimated and (y.is_margin or y.name == FAULTS)):
+        hours = counted(year.estimated, "hour")
+        yield Gap(f"the exact {year.quantity.words} in {hours}", "Scan with --budget 1.")
 
 
 def out_of_service(read: Read) -> pd.DataFrame:
@@ -53,8 +53,8 @@ def without_n_1(summary: Summary) -> Iterator[Headline]:
         yield Headline("Not studied", "the load margin after outages", detail, "warning")
 
 
-def not_studied(summary: Summary, read: Read) -> Iterator[Block]:
-    gaps = [*left_out(summary), *_beyond(summary)]
+def not_studied(summary: Summary, read: Read, years: Sequence[TargetYear]) -> Iterator[Block]:
+    gaps = [*left_out(summary, years), *_beyond(summary)]
     subjects = [gap.subject[0].upper() + gap.subject[1:] for gap in gaps]
     if gaps:
         yield table({"Not studied": subjects, "To study it": [gap.remedy for gap in gaps]})

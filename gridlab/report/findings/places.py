@@ -82,6 +82,8 @@ def _limits(worst: pd.DataFrame, obstacles: pd.DataFrame, buses: dict[int, str])
         "The hour's worst trouble (h)": numbers(counts["worst"]),
         "Most often after losing": behind.reindex(counts.index).tolist(),
     }
+    if not any(cells["Name"]):
+        del cells["Name"]
     yield Heading("Where investment would help")
     yield Explanation(
         "Each hour counts once in a column, for its worst violation. Others may lie behind it."

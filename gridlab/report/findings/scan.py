@@ -64,7 +64,7 @@ def scan_chapter(summary: Summary, read: Read) -> Chapter:
             *fault_headline(years),
         ],
         overview=[
-            Section("What was not studied", not_studied(summary, read)),
+            Section("What was not studied", not_studied(summary, read, years)),
             Section("When", [*outcome_maps(years, ranked.index), Widget("hours")]),
             Section("Where", where(summary, read, years)),
         ],

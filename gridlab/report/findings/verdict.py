@@ -22,10 +22,15 @@ from gridlab.report.words import clock, counted, joined, listed
 _MOST = 2 / 3  # the share of the failing hours that a season or a time of day must hold
 _NARROW = 0.5  # and the most of all hours that it may hold, if it is to say anything
 _PLACES = 2
+_SECOND = 0.1  # of the first place's hours, that another needs to be named too
 _TROUBLES = {
     "overload": "an overload of {}",
     "voltage": "the voltage at {}",
     "margin": "the load margin at {}",
+    "unsolved": "an outage with no solution",
+    "controls": "a tap or shunt whose next step has no solution",
+    "reserve": "a lack of reserve",
+    "balance": "output that does not match the load",
 }
 
 
@@ -41,7 +46,7 @@ def verdict(summary: Summary, read: Read) -> list[str]:
         sentences += [*_where(summary, read, years), _when(fails)]
     if out := out_of_service(read)["name"].tolist():
         sentences.append(f"Out of service in every hour: {listed(out)}.")
-    if gaps := [gap.subject for gap in left_out(summary)]:
+    if gaps := [gap.subject for gap in left_out(summary, years)]:
         sentences.append(f"Not studied: {joined(gaps)}.")
     return sentences
 
@@ -92,14 +97,14 @@ def _cures(years: Sequence[TargetYear], fails: pd.Series) -> Iterator[str]:
     ]
     if unsearched := total - operation - investment:
         parts = [*parts * (unsearched < total), f"no cure was sought for {unsearched:,}"]
-    yield f"Of the {counted(total, 'failing hour')}, {joined(parts)}."
+    yield f"Of the {counted(total, 'failing hour')}, {joined(parts, ', and ')}."
     if unsolved := int((hours["status"] == "infeasible").sum()):
         yield f"In {counted(unsolved, 'hour')} even the intact grid has no solution."
 
 
 def _where(summary: Summary, read: Read, years: Sequence[TargetYear]) -> Iterator[str]:
-    places = by_count(troubles(years)[["kind", "element"]]).head(_PLACES)
-    if len(places):
+    places = by_count(troubles(years)[["kind", "element"]].fillna({"element": ""})).head(_PLACES)
+    if len(places := places[places >= _SECOND * places.max()]):
         named = (
             f"{_TROUBLES[kind].format(element)} ({counted(count, 'hour')})"
             for (kind, element), count in places.items()

@@ -144,8 +144,7 @@ def _worst(year: TargetYear, times: pd.DatetimeIndex, ranked: pd.Index) -> Table
 
 
 def _first_come(year: TargetYear, times: pd.DatetimeIndex) -> str:
-    among = " of those evaluated" * bool(year.estimated)
-    kinds = {Standing.INFEASIBLE: "with no solution", Standing.INSECURE: f"found insecure{among}"}
+    kinds = {Standing.INFEASIBLE: "with no solution", Standing.INSECURE: "found insecure"}
     parts = []
     for standing, words in kinds.items():
         if total := year.count(standing):
@@ -153,4 +152,4 @@ def _first_come(year: TargetYear, times: pd.DatetimeIndex) -> str:
             parts.append(
                 f"{shown:,} of " * (shown < total) + f"the {counted(total, 'hour')} {words}"
             )
-    return f"First {', then '.join(parts)}" if parts else ""
+    return f"At the top: {', then '.join(parts)}" if parts else ""

@@ -9,7 +9,8 @@ const NUMBER_OR_DATE = new RegExp(`^(?=.*\\d)(${MONTH}|[\\d\\s.,:/%e+-])+$|^(tru
 
 function csvCell(text, kind) {
   if (text === "-") return "";
-  if (kind !== "names" && kind !== "words" && PLAIN_NUMBER.test(text)) return text.replaceAll(",", "");
+  if (kind !== "names" && kind !== "words" && PLAIN_NUMBER.test(text))
+    return text.replaceAll(",", "");
   const mistaken = FORMULA.test(text) || (NUMBER_OR_DATE.test(text) && !TIME.test(text));
   return `"${mistaken ? "'" : ""}${text.replaceAll('"', '""')}"`;
 }
@@ -22,7 +23,10 @@ function saveCsv(subject, titles, kinds, rows) {
   // The byte order mark tells Excel that the file is UTF-8.
   const text = `\ufeff${lines.map((cells) => cells.join(",")).join("\r\n")}\r\n`;
   const href = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
-  const name = subject.toLowerCase().replace(/[^a-z0-9]+/g, "_").replace(/^_|_$/g, "");
+  const name = subject
+    .toLowerCase()
+    .replace(/[^a-z0-9]+/g, "_")
+    .replace(/^_|_$/g, "");
   make("a", { href, download: `${name.slice(0, 60) || "table"}.csv` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

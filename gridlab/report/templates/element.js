@@ -13,6 +13,11 @@ function hoursAs(key) {
   return found;
 }
 
+const periods = years.firstRows.map((row) => timeOf(row).slice(0, 10));
+const periodEdges = [...periods.map((day) => [day, -0.5]), [periods.at(-1), 0.5]].map(([day, by]) =>
+  new Date(Date.parse(day) + by * years.days * DAY_MS).toISOString().slice(0, 16),
+);
+
 const yearMarks = {
   limit: hoursAs("limit"),
   weak: hoursAs("weak"),
@@ -23,18 +28,16 @@ function elementView(element) {
   const played = years.roles.filter((role) => element in role.hours);
   const extremes = years.extremes.filter((quantity) => element in quantity.values);
   const counts = played.map((role) => [role.words, counted(hoursIn(role, element), "hour")]);
-  const isQuiet = played.every((role) => role.key === "action");
+  const troubles = played.filter((role) => role.key !== "action");
   const quiet = scan.everyOutage
-    ? "It is in no violation that was found, and its loss causes none."
+    ? "It has no part in any violation that was found."
     : "It is in no hour's worst trouble. Other violations after outages need --n-1.";
   const content = [
     make("p", {}, elements.about[element]),
-    isQuiet && make("p", {}, quiet),
+    !troubles.length && make("p", {}, quiet),
     facts([...counts, ...extremes.map((quantity) => extreme(quantity, element))], "findings"),
-    [...new Set(extremes.map((quantity) => quantity.unit))].map((unit) =>
-      extremesPlot(extremes.filter((quantity) => quantity.unit === unit), element),
-    ),
-    !isQuiet && rolesPlot(played.filter((role) => role.key !== "action"), element),
+    extremes.length > 0 && extremesPlot(extremes, element),
+    troubles.length > 0 && rolesPlot(troubles, element),
     worstHours(element),
     neighbourhood(element, { ...yearMarks, focus: element }),
   ];
@@ -42,17 +45,22 @@ function elementView(element) {
 }
 
 function extreme({ words, unit, sign, decimals, values, worstRow }, element) {
-  const worst = sign * Math.max(...values[element].flatMap((value) => (value == null ? [] : sign * value)));
+  const worst =
+    sign * Math.max(...values[element].flatMap((value) => (value == null ? [] : sign * value)));
   const figure = (worst / 10 ** decimals).toFixed(decimals) + (unit === "%" ? "%" : ` ${unit}`);
   return [`${words}, intact`, [`${figure} at `, hourLink(worstRow[element])]];
 }
 
 function yearPlot(title, axis, traces, more) {
-  const x = years.firstRows.map((row) => timeOf(row).slice(0, 10));
+  const x = periods;
   const period = years.days === 1 ? "day" : `${years.days} days`;
   const layout = structuredClone(scan.layout);
-  const span = [x[0], x.at(-1)].map((day, k) => Date.parse(day) + (k - 0.5) * years.days * DAY_MS);
-  const xaxis = { type: "date", hoverformat: "%Y-%m-%d", nticks: Math.min(x.length + 1, 8), range: span };
+  const xaxis = {
+    type: "date",
+    hoverformat: "%Y-%m-%d",
+    nticks: Math.min(x.length + 1, 8),
+    range: [periodEdges[0], periodEdges.at(-1)],
+  };
   Object.assign(layout, { xaxis, showlegend: true, hovermode: "x unified" }, more);
   layout.yaxis = { title: { text: axis }, ...more.yaxis };
   const plot = make("div", { class: "plot", style: `height: ${layout.height}px` });
@@ -69,18 +77,38 @@ function extremesPlot(quantities, element) {
     line: { width: 1.4 },
   }));
   const line = { color: "#b2182b", dash: "dash", width: 1 };
-  const shapes = years.limits[unit].map((y) => ({ type: "line", xref: "paper", x0: 0, x1: 1, y0: y, y1: y, line }));
+  const shapes = years.limits[unit].map((y) => ({
+    type: "line",
+    xref: "paper",
+    x0: 0,
+    x1: 1,
+    y0: y,
+    y1: y,
+    line,
+  }));
   return yearPlot("The intact grid and its limits", unit, traces, { shapes });
 }
 
-/** The roles overlap, so the commonest is drawn at the back. */
+/** A strip for each role. */
 function rolesPlot(roles, element) {
-  const traces = roles
-    .toSorted((a, b) => hoursIn(b, element) - hoursIn(a, element))
-    .map((role) => ({ type: "bar", name: role.words, y: role.hours[element], marker: { color: role.colour } }));
-  const most = Math.max(...traces.flatMap((trace) => trace.y));
-  const yaxis = most < 6 ? { dtick: 1 } : {};
-  return yearPlot("Hours of trouble", "Hours", traces, { height: 280, barmode: "overlay", bargap: 0.05, yaxis });
+  const z = roles.map((role) => role.hours[element].map((count) => count || null));
+  const zmax = Math.max(2, ...z.flat());
+  const strips = {
+    type: "heatmap",
+    x: periodEdges,
+    y: roles.map((role) => role.words),
+    z,
+    zmin: 1,
+    zmax,
+    ygap: 4,
+    colorscale: ["#f0a03c", "#b2182b", "#40060f"].map((colour, k) => [k / 2, colour]),
+    colorbar: { thickness: 10, outlinewidth: 0, tickvals: [1, zmax], len: 1, ypad: 0 },
+    hoverongaps: false,
+    hovertemplate: "%{x}: %{z} h<extra></extra>",
+  };
+  const yaxis = { type: "category", autorange: "reversed", showgrid: false, ticks: "" };
+  const layout = { height: 90 + 26 * roles.length, yaxis, showlegend: false, hovermode: "closest" };
+  return yearPlot("Hours of trouble", "", [strips], layout);
 }
 
 /** In the order of the table of all hours. */
@@ -94,7 +122,10 @@ function worstHours(element) {
     isCut ||= own.length < hoursIn(role, element);
     for (const k of own) {
       const figure = cellOf(columns[0], k);
-      said.set(rows[k], [...(said.get(rows[k]) ?? []), role.words + (figure === "-" ? "" : ` (${figure})`)]);
+      said.set(rows[k], [
+        ...(said.get(rows[k]) ?? []),
+        role.words + (figure === "-" ? "" : ` (${figure})`),
+      ]);
     }
   });
   const load = titled(hours.overview, "Load (MW)");

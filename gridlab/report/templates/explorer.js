@@ -3,15 +3,24 @@
 /** Every hour, the worst first, or only those with one outcome. */
 function hoursTable() {
   const holder = make("div");
-  const having = (outcome) => hours.worstFirst.filter((row) => !outcome || outcomeOf(row) === outcome);
+  const having = (outcome) =>
+    hours.worstFirst.filter((row) => !outcome || outcomeOf(row) === outcome);
   const show = (outcome) =>
-    holder.replaceChildren(tableOf(hours.overview, having(outcome), { subject: "Hours", shown: 10 }));
+    holder.replaceChildren(
+      tableOf(hours.overview, having(outcome), { subject: "Hours", shown: 10 }),
+    );
   const options = ["", ...Object.keys(hours.colours)]
     .filter((outcome) => having(outcome).length)
-    .map((value) => make("option", { value }, `${value || "All"} (${grouped(having(value).length)})`));
+    .map((value) =>
+      make("option", { value }, `${value || "All"} (${grouped(having(value).length)})`),
+    );
   const choice = make("select", { onchange: (event) => show(event.target.value) }, options);
   show("");
-  return [make("h3", {}, "Every hour, the worst first"), make("label", { class: "tools" }, "Outcome ", choice), holder];
+  return [
+    make("h3", {}, "Every hour, the worst first"),
+    make("label", { class: "tools" }, "Outcome ", choice),
+    holder,
+  ];
 }
 
 document.querySelector("[data-widget=hours]").append(...hoursTable());

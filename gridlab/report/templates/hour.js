@@ -17,7 +17,10 @@ function hourView(row) {
     facts(pairs(hours.figures), "figures"),
   ];
   if (hours.solved[row]) {
-    content.push(hours.targets.map((columns) => facts(pairs(columns), "target")), hourPicture(row));
+    content.push(
+      hours.targets.map((columns) => facts(pairs(columns), "target")),
+      hourPicture(row),
+    );
   }
   content.push(scan.lists.map((list) => hourList(list, row)));
   if (hours.solved[row]) content.push(unknownOutages(), unitsOnline(row));
@@ -41,8 +44,7 @@ function unknownOutages() {
 function unitsOnline(row) {
   const units = range(0, hours.units[0].codes.length);
   const online = units.filter((unit) => isOnline(unit, row));
-  const subject = `Units online, out of ${grouped(units.length)}`;
-  return tableOf(hours.units, online, { subject, shown: LISTED });
+  return tableOf(hours.units, online, { subject: "Units online", shown: LISTED });
 }
 
 /** Around the hour's worst trouble, or else its weakest bus. */
@@ -52,12 +54,22 @@ function hourPicture(row) {
     scan.lists
       .filter((list) => list.file === file)
       .flatMap((list) => listRows(list, row).map((k) => cellOf(titled(list.columns, title), k)));
-  const own = (columns, title) => columns.filter((c) => c.title === title).map((c) => cellOf(c, row));
+  const own = (columns, title) =>
+    columns.filter((c) => c.title === title).map((c) => cellOf(c, row));
   const weakest = own(hours.targets.flat(), "Weak buses").map((buses) => `bus ${parseInt(buses)}`);
-  const limit = named([...own(hours.trouble, "Element"), ...listed("violations.parquet", "Element")]);
-  const outages = scan.everyOutage ? listed("outages.parquet", "Outage") : own(hours.trouble, "Outage");
+  const limit = named([
+    ...own(hours.trouble, "Element"),
+    ...listed("violations.parquet", "Element"),
+  ]);
+  const outages = scan.everyOutage
+    ? listed("outages.parquet", "Outage")
+    : own(hours.trouble, "Outage");
   const once = (some) => new Map(some.map((element) => [element, 1]));
-  const marks = { limit: once(limit), weak: once(named(weakest)), outages: named(outages).slice(0, 3) };
+  const marks = {
+    limit: once(limit),
+    weak: once(named(weakest)),
+    outages: named(outages).slice(0, 3),
+  };
   const [centre] = [...limit, ...marks.outages, ...marks.weak.keys()];
   return centre != null && neighbourhood(centre, marks);
 }
@@ -65,14 +77,23 @@ function hourPicture(row) {
 /** The command holds none of the user's names, and so needs no quoting that a shell could undo. */
 function exportCommand(row) {
   const heading = make("h3", {}, "Export");
-  if (!hours.solved[row]) return [heading, make("p", {}, "An hour with no solution has no case to export.")];
+  if (!hours.solved[row])
+    return [heading, make("p", {}, "An hour with no solution has no case to export.")];
   const file = `hour_${timeOf(row).slice(0, 16).replace(":", "").replace(/\D/g, "_")}.raw`;
   const command = make("code", {}, `gridlab export . --time "${timeOf(row)}" --to ${file}`);
   const copy = button("Copy", async () => {
     getSelection().selectAllChildren(command);
-    const copied = await navigator.clipboard?.writeText(command.textContent).then(() => true, () => false);
+    const copied = await navigator.clipboard?.writeText(command.textContent).then(
+      () => true,
+      () => false,
+    );
     copy.textContent = copied ? "Copied" : "Selected: press Ctrl+C";
   });
   const words = "In the folder of the scan's results, this writes the hour as a solved case:";
-  return [heading, make("p", {}, words), make("pre", {}, command), make("div", { class: "tools" }, copy)];
+  return [
+    heading,
+    make("p", {}, words),
+    make("pre", {}, command),
+    make("div", { class: "tools" }, copy),
+  ];
 }

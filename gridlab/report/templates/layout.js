@@ -24,7 +24,12 @@ function nudge(a, b, distance, share) {
   const [dx, dy] = [a[0] - b[0], a[1] - b[1]];
   const length = Math.hypot(dx, dy) || 1;
   const move = (share * (distance - length)) / length / 2;
-  [a[0], a[1], b[0], b[1]] = [a[0] + dx * move, a[1] + dy * move, b[0] - dx * move, b[1] - dy * move];
+  [a[0], a[1], b[0], b[1]] = [
+    a[0] + dx * move,
+    a[1] + dy * move,
+    b[0] - dx * move,
+    b[1] - dy * move,
+  ];
 }
 
 /** The same numbers each time, so that a grid always looks the same. */
@@ -57,7 +62,11 @@ function widestAcross(points) {
   const [cx, cy] = [0, 1].map((k) => sum(points.map((point) => point[k])) / points.length);
   const centred = points.map(([x, y]) => [x - cx, y - cy]);
   const moment = (term) => sum(centred.map(term));
-  const angle = Math.atan2(2 * moment(([x, y]) => x * y), moment(([x, y]) => x * x - y * y)) / 2;
+  const angle =
+    Math.atan2(
+      2 * moment(([x, y]) => x * y),
+      moment(([x, y]) => x * x - y * y),
+    ) / 2;
   const [cos, sin] = [Math.cos(angle), Math.sin(angle)];
   return centred.map(([x, y]) => [x * cos + y * sin, y * cos - x * sin]);
 }
@@ -83,16 +92,23 @@ function layOut(buses, { width, mostHeight, asMap }) {
   const [[left, right], [top, bottom]] = [ends(0), ends(1)];
   const [wide, high] = [right - left || 1e-9, bottom - top || 1e-9];
   const scale = Math.min((width - 2 * margin) / wide, (mostHeight - 2 * margin) / high);
+  const stretched = located ? scale : Math.min((width - 2 * margin) / wide, 1.6 * scale);
   const height = Math.min(mostHeight, Math.max(high * scale + 2 * margin, 100 + 4 * buses.length));
   const points = raw.map(([x, y]) => [
-    width / 2 + (x - (left + right) / 2) * scale + random(),
+    width / 2 + (x - (left + right) / 2) * stretched + random(),
     height / 2 + (y - (top + bottom) / 2) * scale + random(),
   ]);
   const pairs = pairsOf(points.length).map(([i, j]) => [points[i], points[j]]);
   const within = (value, size) => Math.min(Math.max(value, margin / 2), size - margin / 2);
   for (let round = 0; round < 40; round++) {
-    for (const [a, b] of pairs) if (Math.hypot(a[0] - b[0], a[1] - b[1]) < room) nudge(a, b, room, 0.5);
-    for (const point of points) point.splice(0, 2, within(point[0], width), within(point[1], height));
+    for (const [a, b] of pairs)
+      if (Math.hypot(a[0] - b[0], a[1] - b[1]) < room) nudge(a, b, room, 0.5);
+    for (const point of points)
+      point.splice(0, 2, within(point[0], width), within(point[1], height));
   }
-  return { at: new Map(buses.map((bus, k) => [bus, points[k]])), height, located: Boolean(located) };
+  return {
+    at: new Map(buses.map((bus, k) => [bus, points[k]])),
+    height,
+    located: Boolean(located),
+  };
 }

@@ -27,7 +27,9 @@ function openView(view, { replace = false } = {}) {
   for (const plot of panel.querySelectorAll(".plot")) drawPlot(plot, plot.figure);
 }
 
-panel.addEventListener("click", (event) => event.target === panel && panel.close());
+panel.addEventListener("mousedown", (event) => {
+  if (event.clientX < panel.getBoundingClientRect().left) panel.close();
+});
 
 const openHour = (row, options) => openView(() => hourView(row), options);
 const openElement = (element) => openView(() => elementView(element));
@@ -40,7 +42,9 @@ function elementLink(name, text = name) {
 
 /** From text such as "207, 208 and 3 more". */
 function busLinks(text) {
-  return text.split(/(\d+)(?=,|$| and)/).map((part, k) => (k % 2 ? elementLink(`bus ${part}`, part) : part));
+  return text
+    .split(/(\d+)(?=,|$| and)/)
+    .map((part, k) => (k % 2 ? elementLink(`bus ${part}`, part) : part));
 }
 
 function swatch(colour) {

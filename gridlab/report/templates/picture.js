@@ -14,14 +14,16 @@ function busesOf(element) {
 
 /** From 0.25 to 1, so that the area of a mark shows its hours. */
 function weights(hoursOf) {
-  const most = Math.max(1, ...hoursOf.values());
-  return (element) => (hoursOf.has(element) ? Math.max(0.25, (hoursOf.get(element) / most) ** 0.5) : 0);
+  const most = Math.max(3, ...hoursOf.values());
+  return (element) =>
+    hoursOf.has(element) ? Math.max(0.25, (hoursOf.get(element) / most) ** 0.5) : 0;
 }
 
 /** Only what is marked takes the keyboard's focus. The search finds the rest. */
 function clickable(element, style, isMarked, ...shapes) {
   const open = () => openElement(element);
-  const onkeydown = (event) => ["Enter", " "].includes(event.key) && (event.preventDefault(), open());
+  const onkeydown = (event) =>
+    ["Enter", " "].includes(event.key) && (event.preventDefault(), open());
   const focusable = isMarked ? { tabindex: 0, role: "button", onkeydown } : {};
   const title = make("svg:title", {}, `${elements.names[element]}: ${elements.about[element]}`);
   return make("svg:g", { class: style, onclick: open, ...focusable }, title, shapes);
@@ -38,7 +40,10 @@ function routes(at) {
     const [[x1, y1], [x2, y2]] = [at.get(from), at.get(to)];
     const bow = (7 * Math.ceil(before / 2) * (-1) ** before) / (Math.hypot(x2 - x1, y2 - y1) || 1);
     const off = (by) => [(x1 + x2) / 2 - by * (y2 - y1), (y1 + y2) / 2 + by * (x2 - x1)];
-    found.set(line, { d: `M ${x1} ${y1} Q ${off(2 * bow).join(" ")} ${x2} ${y2}`, middle: off(bow) });
+    found.set(line, {
+      d: `M ${x1} ${y1} Q ${off(2 * bow).join(" ")} ${x2} ${y2}`,
+      middle: off(bow),
+    });
   });
   return found;
 }
@@ -58,7 +63,8 @@ function drawLines(paths, marks) {
 
 function drawBuses(at, marks) {
   const [limit, weak] = [weights(marks.limit), weights(marks.weak)];
-  const lit = marks.focus == null ? [] : isBus(marks.focus) ? [marks.focus] : elements.sites[marks.focus][1];
+  const lit =
+    marks.focus == null ? [] : isBus(marks.focus) ? [marks.focus] : elements.sites[marks.focus][1];
   return Array.from(at, ([bus, [cx, cy]]) => {
     const r = limit(bus) ? 3 + 7 * limit(bus) : 3;
     const circle = (style, radius) => make("svg:circle", { class: style, cx, cy, r: radius });

@@ -2,6 +2,12 @@
 
 const MOST_FOUND = 10;
 
+/** A number must match whole, so that 1-2 finds the branches between those buses. */
+function mentions(text, word) {
+  const fits = (own) => (/^\d+$/.test(word) ? own === word : own.startsWith(word));
+  return text.split(/[\s,.]+/).some(fits);
+}
+
 /** Exact names first, then those that start so or hold it, and then matches in the description. */
 function find(query) {
   const plain = (text) => text.toLowerCase().replaceAll("_", " ");
@@ -12,22 +18,33 @@ function find(query) {
       own.includes(wanted),
       own.some((text) => text.startsWith(wanted)),
       name.includes(wanted),
-      wanted.split(/[\s-]+/).every((word) => about.split(/[\s,.]+/).some((w) => w.startsWith(word))),
+      wanted.split(/[\s-]+/).every((word) => mentions(about, word)),
     ];
     return tests.indexOf(true);
   };
   const named = elements.names
-    .map((name, element) => ({ element, rank: closeness(plain(name), plain(elements.about[element])) }))
+    .map((name, element) => ({
+      element,
+      rank: closeness(plain(name), plain(elements.about[element])),
+    }))
     .filter(({ rank }) => rank >= 0)
     .sort((a, b) => a.rank - b.rank)
-    .map(({ element }) => [elements.names[element], elements.about[element], () => openElement(element)]);
+    .map(({ element }) => [
+      elements.names[element],
+      elements.about[element],
+      () => openElement(element),
+    ]);
   const time = wanted.replace(/(?<=\d)t/, " ");
-  const times = /^\d{4}-\d\d/.test(time) ? hours.worstFirst.filter((row) => timeOf(row).startsWith(time)) : [];
+  const times = /^\d{4}-\d\d/.test(time)
+    ? hours.worstFirst.filter((row) => timeOf(row).startsWith(time))
+    : [];
   return [...named, ...times.map((row) => [timeOf(row), outcomeOf(row), () => openHour(row)])];
 }
 
 function startSearch(box) {
-  const [input, list, status] = ["input", "ul", "[role=status]"].map((part) => box.querySelector(part));
+  const [input, list, status] = ["input", "ul", "[role=status]"].map((part) =>
+    box.querySelector(part),
+  );
   let [found, chosen] = [[], 0];
 
   function show() {
@@ -42,13 +59,17 @@ function startSearch(box) {
   }
 
   function open(k) {
-    found[k]?.[2]();
+    const [, , openIt] = found[k];
+    input.value = ""; // or the list would cover the page when the focus comes back
+    search();
+    openIt();
   }
 
   function search() {
     const all = input.value.trim() ? find(input.value) : null;
     [found, chosen] = [all?.slice(0, MOST_FOUND) ?? [], 0];
-    const more = all?.length > MOST_FOUND ? `The first ${MOST_FOUND} of ${grouped(all.length)}.` : "";
+    const more =
+      all?.length > MOST_FOUND ? `The first ${MOST_FOUND} of ${grouped(all.length)}.` : "";
     status.textContent = all?.length === 0 ? "Nothing has that name or time." : more;
     show();
   }
@@ -62,7 +83,5 @@ function startSearch(box) {
     if (move) show();
     else open(chosen);
   });
-  // The focus comes back when the panel closes, and the list would then cover the page.
-  panel.addEventListener("close", () => ((input.value = ""), search()));
   box.hidden = false;
 }

@@ -54,7 +54,9 @@ function dataTable({ subject = "", titles, styles, rows, shown = rows.length, to
     shown = shown < rows.length ? shown + MORE_ROWS : fewest;
     fill();
   });
-  const save = button("Save as CSV", () => saveCsv(subject || titles.join(" "), titles, kinds, ordered));
+  const save = button("Save as CSV", () =>
+    saveCsv(subject || titles.join(" "), titles, kinds, ordered),
+  );
   const cut = rows.length < total && `This page holds the first ${grouped(rows.length)}. ${rest}`;
   fill();
   return make(

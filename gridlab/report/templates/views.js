@@ -11,15 +11,18 @@ function legend(marks, buses) {
   const drawn = new Set(buses);
   const shows = (element) => busesOf(element).every((bus) => drawn.has(bus));
   const failing = Array.from(marks.limit.keys()).filter(shows);
-  const key = (style, symbol, ...words) => make("li", {}, make("span", { class: `key ${style}` }, symbol), words);
-  const outage = (element) => key("outage", `${rankOf(element)}`, "Loss of ", elementLink(elements.names[element]));
+  const key = (style, symbol, ...words) =>
+    make("li", {}, make("span", { class: `key ${style}` }, symbol), words);
+  const outage = (element) =>
+    key("outage", `${rankOf(element)}`, "Loss of ", elementLink(elements.names[element]));
   return make(
     "ul",
     { class: "legend" },
     failing.some(isBus) && key("bus", "", "Bus that fails a criterion"),
     !failing.every(isBus) && key("line", "", "Overloaded branch"),
     Array.from(marks.weak.keys()).some(shows) && key("weak", "", "Weakest bus"),
-    elements.lines.some(([element, , , on]) => !on && shows(element)) && key("out", "", "Out of service"),
+    elements.lines.some(([element, , , on]) => !on && shows(element)) &&
+      key("out", "", "Out of service"),
     buses.length < elements.buses && key("edge", "", "Has branches that are not drawn"),
     marks.outages.filter(shows).map(outage),
   );
@@ -35,27 +38,34 @@ function neighbourhood(element, marks) {
 
 /** The worst outage, the commonest violation and the weakest bus, and then the next of each. */
 function troubleSpots(marks) {
-  const byHours = (hoursOf) => Array.from(hoursOf.keys()).sort((a, b) => hoursOf.get(b) - hoursOf.get(a));
+  const byHours = (hoursOf) =>
+    Array.from(hoursOf.keys()).sort((a, b) => hoursOf.get(b) - hoursOf.get(a));
   const queues = [marks.outages, byHours(marks.limit), byHours(marks.weak)];
   return range(0, 20).flatMap((place) => queues.flatMap((queue) => queue.slice(place, place + 1)));
 }
 
 /** The whole of a small grid, and of a large one the neighbourhoods of the worst trouble. */
 function overview(marks) {
-  const words = "A larger mark stands for more hours, and a number is an outage's rank. A click opens the year.";
+  const words =
+    "A larger mark stands for more hours, and a number is an outage's rank. A click opens the year.";
   const hint = make("p", { class: "faint" }, words);
   if (elements.buses <= WHOLE_BUSES) {
-    const [buses, mostHeight] = [range(0, elements.buses), Math.min(720, 200 + 10 * elements.buses)];
+    const [buses, mostHeight] = [
+      range(0, elements.buses),
+      Math.min(720, 200 + 10 * elements.buses),
+    ];
     const whole = picture("The grid", buses, marks, { width: 1000, mostHeight, asMap: true });
     return [whole, legend(marks, buses), hint];
   }
   const [pictures, drawn] = [[], new Set()];
   for (const element of troubleSpots(marks)) {
-    if (pictures.length === MOST_PICTURES || busesOf(element).every((bus) => drawn.has(bus))) continue;
+    if (pictures.length === MOST_PICTURES || busesOf(element).every((bus) => drawn.has(bus)))
+      continue;
     const [title, buses] = [`Around ${elements.names[element]}`, around(element)];
     pictures.push(picture(title, buses, marks, { width: 488, mostHeight: 420, asMap: true }));
     for (const bus of buses) drawn.add(bus);
   }
-  if (!pictures.length) return [make("p", {}, "No place is marked. The search draws any bus's neighbourhood.")];
+  if (!pictures.length)
+    return [make("p", {}, "No place is marked. The search draws any bus's neighbourhood.")];
   return [make("div", { class: "columns-2" }, pictures), legend(marks, Array.from(drawn)), hint];
 }
