@@ -84,11 +84,11 @@ def test_every_failing_hour_is_counted_once(heavy):
         np.nan,
     )
 
-    assert said(heavy, hours)[:4] == [
+    assert said(heavy, hours)[:5] == [
         "44 of 48 hours are secure, intact and after 4 outages.",
         "But 2 of those fail, with a load margin under 5%.",
-        "Of the 6 failing hours, an operator can cure 1, 4 need investment, and no cure was sought "
-        "for 1.",
+        "Of the 6 failing hours, an operator can cure 1, and 4 need investment.",
+        "No cure was sought for the other 1.",
         "In 1 hour even the intact grid has no solution.",
     ]
 

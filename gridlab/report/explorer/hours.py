@@ -10,7 +10,7 @@ from gridlab.report.explorer.source import Source
 from gridlab.report.outcome import Outcome, outcomes, short_of_margin, troubles, with_unstable_fault
 from gridlab.report.plots.heat_map import OUTCOME_COLOURS
 from gridlab.report.target import TargetYear
-from gridlab.report.words import ENDS, clock, listed
+from gridlab.report.words import ENDS, clock, counted, joined, listed
 
 _SOURCES = {"Wind": ["wind"], "Sun": ["solar", "rooftop", "csp"], "Hydro": ["hydro"]}
 _DETAILS = {
@@ -91,12 +91,17 @@ def _operation(source: Source, units: pd.DataFrame) -> tuple[np.ndarray, pd.Data
 def _cause(hours: pd.DataFrame) -> pd.Series:
     """Where outages have no solution, it names them all, in the order of their ranking."""
     unsolved = hours.get("n1_load_margin_unsolved_outages", pd.Series(None, hours.index)).dropna()
-    names = unsolved[unsolved.map(len) > 0].map(lambda names: listed(names, 3)).astype("string")
+    names = unsolved[unsolved.map(len) > 0].map(_any_of).astype("string")
     return (
         ("there is no solution after the loss of " + names)
         .reindex(hours.index)
         .fillna(hours["cause"])
     )
+
+
+def _any_of(outages: np.ndarray) -> str:
+    others = [counted(len(outages) - 3, "other")] * (len(outages) > 3)
+    return joined([*outages[:3], *others], " or ")
 
 
 def _criteria(years: list[TargetYear]) -> pd.Series:

@@ -84,7 +84,7 @@ def _limits(worst: pd.DataFrame, obstacles: pd.DataFrame, buses: dict[int, str])
     }
     if not any(cells["Name"]):
         del cells["Name"]
-    yield Heading("Where investment would help")
+    yield Heading("What stands in the way")
     yield Explanation(
         "Each hour counts once in a column, for its worst violation. Others may lie behind it."
     )

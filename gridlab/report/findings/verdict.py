@@ -20,7 +20,7 @@ from gridlab.report.target import TargetYear, target_years
 from gridlab.report.words import clock, counted, joined, listed
 
 _MOST = 2 / 3  # the share of the failing hours that a season or a time of day must hold
-_NARROW = 0.5  # and the most of all hours that it may hold, if it is to say anything
+_NARROW = 0.55  # and the most of all hours that it may hold, if it is to say anything
 _PLACES = 2
 _SECOND = 0.1  # of the first place's hours, that another needs to be named too
 _TROUBLES = {
@@ -95,9 +95,14 @@ def _cures(years: Sequence[TargetYear], fails: pd.Series) -> Iterator[str]:
         f"an operator can cure {operation:,}" if operation else "an operator can cure none",
         f"{f'{investment:,}' if investment else 'none'} need{'s' * (investment <= 1)} investment",
     ]
-    if unsearched := total - operation - investment:
-        parts = [*parts * (unsearched < total), f"no cure was sought for {unsearched:,}"]
-    yield f"Of the {counted(total, 'failing hour')}, {joined(parts, ', and ')}."
+    unsearched = total - operation - investment
+    if unsearched < total:
+        yield f"Of the {counted(total, 'failing hour')}, {', and '.join(parts)}."
+    if unsearched:
+        which = (
+            f"the other {unsearched:,}" if unsearched < total else counted(total, "failing hour")
+        )
+        yield f"No cure was sought for {which}."
     if unsolved := int((hours["status"] == "infeasible").sum()):
         yield f"In {counted(unsolved, 'hour')} even the intact grid has no solution."
 

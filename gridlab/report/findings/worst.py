@@ -114,7 +114,8 @@ def _worst(year: TargetYear, times: pd.DatetimeIndex, ranked: pd.Index) -> Table
         outages = year.detail("outage")[times]
         cells["Set by losing"] = outages
         ranks = pd.Series(ranked.get_indexer(outages) + 1, times)
-        cells["Its rank"] = numbers(ranks.where(ranks > 0))
+        if ranks.any():
+            cells["Its rank"] = numbers(ranks.where(ranks > 0))
     for detail in ("line", "bus", "unit", "separating"):
         if year.has(detail):
             cells[detail.capitalize()] = year.detail(detail)[times]

@@ -45,13 +45,18 @@ def outcome_maps(years: Sequence[TargetYear], ranked: pd.Index) -> Iterator[Bloc
     )
     outcome = outcomes(years).to_numpy()
     cells = _placed(time).assign(outcome=outcome).iloc[worst_first(years, ranked)]
+    notes = []
+    if (outcome == Outcome.UNSOLVED).any():
+        notes.append("An hour with no solution is counted only as that, whatever would cure it.")
+    if (years[0].hours["secure"] & (outcome != Outcome.SECURE)).any():
+        notes.append("A secure hour that is short of margin or stability is shown as failing.")
     for period, own in _periods(cells):
         canvas, counts = Canvas(own), own["outcome"].value_counts()
         for name, colour in OUTCOME_COLOURS.items():
             if name in counts:
                 rows = canvas.cells[canvas.cells["outcome"] == name]
                 canvas.paint(rows, name, colour, key=f"{name}: {counts[name]:,}")
-        yield Plot(canvas.figure(), title=f"What came of each hour{period}")
+        yield Plot(canvas.figure(), " ".join(notes), title=f"What came of each hour{period}")
 
 
 def heat_maps(years: Sequence[TargetYear]) -> Iterator[Block]:
