@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from gridlab.report.blocks import Headlines, Read, Section, Summary, Table, Verdict
+from gridlab.report.blocks import Block, Headlines, Read, Section, Summary, Table, Verdict
 from gridlab.report.columns import kind_of
 from gridlab.report.explorer.data import explorer_data
 from gridlab.report.findings.chapters import chapter, reader
@@ -48,7 +48,7 @@ def report_html(
     opening = [Section("Findings", [headlines, *findings])]
     if verdict := [sentence for part in chapters for sentence in part.verdict]:
         overview = [section for part in chapters for section in part.overview]
-        first = [Verdict(verdict), *[headlines] * bool(headlines.items)]
+        first: list[Block] = [Verdict(verdict), *[headlines] * bool(headlines.items)]
         opening = [Section("Verdict", first), *overview, Section("Findings", findings)]
     subjects = dict.fromkeys(part.subject for part in chapters)
     return render_page(

@@ -386,7 +386,8 @@ def test_a_whole_pipelines_page_in_a_browser(budgeted, tmp_path):
         assert len(titles) > 15
         assert all(titles)
         assert not any(to_cloud)
-        assert page.locator(".ytick text").all_text_contents().count(HOSTILE) == 2
+        assert page.locator(".ytick text").all_text_contents().count(HOSTILE) == 1
+        assert f"The worst outage is {HOSTILE}:" in page.locator(".verdict").inner_text()
         assert f"adversarial, {HOSTILE}" in page.locator(".legendtext").all_text_contents()
         assert page.locator("img, a:not(nav a)").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")

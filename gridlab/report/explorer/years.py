@@ -74,7 +74,7 @@ def _count(
         element, row = element[element >= 0], part["row"].to_numpy(int)
         np.bitwise_or.at(hours, (element, row // _DAY), (1 << row % _DAY).astype(np.uint32))
         worst.add(part.assign(key=element * places + place).astype({"style": object}))
-    (involved,) = hours.any(axis=1).nonzero()
+    involved = np.flatnonzero(hours.any(axis=1))
     return pd.DataFrame(np.bitwise_count(hours[involved]).astype(int), involved)
 
 
@@ -90,7 +90,7 @@ def _extremes(
         values[at], rows[at] = part["value"], part["row"]
     found = {}
     for name, own, own_rows in zip(_QUANTITIES, values, rows, strict=True):
-        (known,) = np.isfinite(own).any(axis=1).nonzero()
+        known = np.flatnonzero(np.isfinite(own).any(axis=1))
         found[name] = pd.DataFrame(own[known], known), own_rows[known]
     return found
 

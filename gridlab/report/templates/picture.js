@@ -29,7 +29,7 @@ function clickable(element, style, isMarked, ...shapes) {
   return make("svg:g", { class: style, onclick: open, ...focusable }, title, shapes);
 }
 
-/** Each line's path and its middle. Parallel circuits bow apart. */
+/** Each line's path, and `spots` along it from the middle out. Parallel circuits bow apart. */
 function routes(at) {
   const [found, circuits] = [new Map(), new Map()];
   elements.lines.forEach(([, ...ends], line) => {
@@ -39,11 +39,12 @@ function routes(at) {
     circuits.set(`${from} ${to}`, before + 1);
     const [[x1, y1], [x2, y2]] = [at.get(from), at.get(to)];
     const bow = (7 * Math.ceil(before / 2) * (-1) ** before) / (Math.hypot(x2 - x1, y2 - y1) || 1);
-    const off = (by) => [(x1 + x2) / 2 - by * (y2 - y1), (y1 + y2) / 2 + by * (x2 - x1)];
-    found.set(line, {
-      d: `M ${x1} ${y1} Q ${off(2 * bow).join(" ")} ${x2} ${y2}`,
-      middle: off(bow),
-    });
+    const point = (along, aside) => [
+      x1 + along * (x2 - x1) - aside * (y2 - y1),
+      y1 + along * (y2 - y1) + aside * (x2 - x1),
+    ];
+    const spots = [0.5, 0.65, 0.35, 0.75, 0.25].map((t) => point(t, 4 * t * (1 - t) * bow));
+    found.set(line, { d: `M ${x1} ${y1} Q ${point(0.5, 2 * bow).join(" ")} ${x2} ${y2}`, spots });
   });
   return found;
 }
@@ -85,10 +86,15 @@ function drawBuses(at, marks) {
 
 /** Each has its rank in the year, on its branch or beside its unit's bus. */
 function drawOutages(at, paths, marks) {
+  const isClear = ([x, y]) =>
+    Array.from(at.values()).every((bus) => Math.hypot(bus[0] - x, bus[1] - y) > 22);
+  const clearest = (spots) => spots.find(isClear) ?? spots[0];
   return marks.outages.flatMap((element, place) => {
     const [lines, unitBuses] = isBus(element) ? [[], [element]] : elements.sites[element];
     const beside = unitBuses.filter((bus) => at.has(bus)).map((bus) => at.get(bus));
-    const spots = lines.filter((line) => paths.has(line)).map((line) => paths.get(line).middle);
+    const spots = lines
+      .filter((line) => paths.has(line))
+      .map((line) => clearest(paths.get(line).spots));
     if (!spots.length) spots.push(...beside.map(([x, y]) => [x + 17 - 17 * (place % 3), y + 18]));
     return spots.map(([x, y]) => {
       const [rank, width] = [`${rankOf(element)}`, 7 + 7 * `${rankOf(element)}`.length];
