@@ -14,10 +14,14 @@ FAULTS = "unstable_faults"
 # The sentences in `cause` and `obstacle`, as `Judge.causes` words them.
 _AFTER = r"(?: after the loss of |^the loss of |MW short for the loss of )"
 _OUTAGE = _AFTER + r"(.+?)(?: fails a criterion)?$"
-_ELEMENTS = {
+_KINDS = {  # each with its element, if it has one
     "overload": r"^(.+) is at [\d.]+% of its rating",
     "voltage": r"^(bus \d+) (?:is at [\d.]+ p\.u\.|falls too far|rises too far)",
     "margin": r"^the load margin is .+?, with (bus \d+) weakest",
+    "unsolved": r"^there is no solution after()",
+    "controls": r"^the next step of a tap or shunt()",
+    "reserve": r"^reserve is()",
+    "balance": r"^output (?:is|that)()",
 }
 
 
@@ -62,25 +66,44 @@ def outcomes(years: Sequence[TargetYear]) -> pd.Series:
     return pd.Series(np.select(list(cases.values()), list(cases), Outcome.SECURE), hours.index)
 
 
+def worst_first(years: Sequence[TargetYear], ranked: pd.Index) -> np.ndarray:
+    """The hours' rows, by outcome and then by their least margin.
+
+    Before all others come those with no solution, and then those in which an outage has none, in
+    the order of the `ranked` outages.
+    """
+    margins = [year for year in years if year.is_margin] or years[:1]
+    least = np.min([year.sign * year.value for year in margins], axis=0)
+    outcome, worst = pd.Categorical(outcomes(years), list(Outcome)).codes, troubles(years)
+    rank = np.where(worst["kind"].isin(["unsolved"]), ranked.get_indexer(worst["outage"]), np.inf)
+    keys = outcome > 0, rank, outcome, np.nan_to_num(least, nan=-np.inf), -years[0].hours["load_mw"]
+    return np.lexsort(keys[::-1])
+
+
 def named_in(sentences: pd.Series) -> pd.DataFrame:
     """The `kind` of violation, its `element` and its `outage`, where a sentence has them."""
     text = sentences.astype("string")
     named = pd.DataFrame(index=text.index, columns=["kind", "element"], dtype="string")
-    for kind, pattern in _ELEMENTS.items():
+    for kind, pattern in _KINDS.items():
         element = text.str.extract(pattern, expand=False)
         named.loc[element.notna(), "kind"] = kind
-        named["element"] = element.fillna(named["element"])
+        named["element"] = element.replace("", pd.NA).fillna(named["element"])
     return named.assign(outage=text.str.extract(_OUTAGE, expand=False))
 
 
 def troubles(years: Sequence[TargetYear]) -> pd.DataFrame:
     """For each hour, as `named_in`: its worst violation, or else a margin that falls short."""
     named = named_in(years[0].hours["cause"])
-    for year in (year for year in years if year.is_margin and year.has("weak_buses")):
+    for year in (year for year in years if year.is_margin):
         weak = year.detail("weak_buses")[year.under & year.hours["secure"]].dropna()
         weakest = weak.map(lambda buses: f"bus {buses[0]}" if len(buses) else None).dropna()
-        outage = year.detail("outage") if year.has("outage") else None
-        named.update(pd.DataFrame({"kind": "margin", "element": weakest}).assign(outage=outage))
+        named.loc[weakest.index, ["kind", "outage"]] = "margin", None
+        named.loc[weakest.index, "element"] = weakest.astype("string")
+        if year.has("outage"):
+            insecure = year.standing == Standing.INSECURE
+            named.loc[insecure, ["kind", "element"]] = "unsolved", None
+            set_by = insecure | named.index.isin(weakest.index)
+            named["outage"] = named["outage"].mask(set_by, year.detail("outage"))
     return named
 
 
