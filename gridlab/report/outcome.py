@@ -22,6 +22,7 @@ _KINDS = {  # each with its element, if it has one
     "controls": r"^the next step of a tap or shunt()",
     "reserve": r"^reserve is()",
     "balance": r"^output (?:is|that)()",
+    "fault": r"\ba fault on ()",
 }
 
 
@@ -82,7 +83,7 @@ def worst_first(years: Sequence[TargetYear], ranked: pd.Index) -> np.ndarray:
 
 def named_in(sentences: pd.Series) -> pd.DataFrame:
     """The `kind` of violation, its `element` and its `outage`, where a sentence has them."""
-    text = sentences.astype("string")
+    text = sentences.astype("string").str.replace(r"^.+; with less transfer, ", "", regex=True)
     named = pd.DataFrame(index=text.index, columns=["kind", "element"], dtype="string")
     for kind, pattern in _KINDS.items():
         element = text.str.extract(pattern, expand=False)
@@ -92,8 +93,9 @@ def named_in(sentences: pd.Series) -> pd.DataFrame:
 
 
 def troubles(years: Sequence[TargetYear]) -> pd.DataFrame:
-    """For each hour, as `named_in`: its worst violation, or else a margin that falls short."""
-    named = named_in(years[0].hours["cause"])
+    """For each hour, as `named_in`: its worst violation, or else a margin, or else a fault."""
+    hours = years[0].hours
+    named = named_in(hours["cause"])
     for year in (year for year in years if year.is_margin):
         weak = year.detail("weak_buses")[year.under & year.hours["secure"]].dropna()
         weakest = weak.map(lambda buses: f"bus {buses[0]}" if len(buses) else None).dropna()
@@ -104,6 +106,7 @@ def troubles(years: Sequence[TargetYear]) -> pd.DataFrame:
             named.loc[insecure, ["kind", "element"]] = "unsolved", None
             set_by = insecure | named.index.isin(weakest.index)
             named["outage"] = named["outage"].mask(set_by, year.detail("outage"))
+    named.loc[with_unstable_fault(hours) & hours["secure"] & named["kind"].isna(), "kind"] = "fault"
     return named
 
 

@@ -7,7 +7,17 @@ from typing import get_args
 import pandas as pd
 
 from gridlab.dynamics.settings import Criteria, Criterion
-from gridlab.report.blocks import Block, Headline, Notice, Read, Section, Summary, Table, table
+from gridlab.report.blocks import (
+    MOST_ROWS,
+    Block,
+    Headline,
+    Notice,
+    Read,
+    Section,
+    Summary,
+    Table,
+    table,
+)
 from gridlab.report.target import TargetYear
 from gridlab.report.words import counted, numbers, plural
 
@@ -44,7 +54,7 @@ def _faults(summary: Summary, ranking: pd.DataFrame) -> Iterator[Block]:
     if summary["targets"][_TARGET]["estimated_hours"]:
         yield Notice("These tables count only those hours, which are no fair sample of the year.")
     if len(unstable := ranking[ranking["hours_unstable"] > 0]):
-        worst = unstable.head(_LISTED)
+        worst = unstable.head(MOST_ROWS)
         cells = {
             "Line": worst["line"],
             "At (%)": numbers(100 * worst["position"]),
@@ -54,7 +64,7 @@ def _faults(summary: Summary, ranking: pd.DataFrame) -> Iterator[Block]:
             "Of those, undamped": numbers(worst["hours_undamped"]),
             "Most often separating": worst["separating"],
         }
-        yield table(cells, "Faults by their unstable hours", total=len(unstable))
+        yield table(cells, "Faults by their unstable hours", total=len(unstable), shown=_LISTED)
     criteria = Criteria(**summary["settings"]["dynamics"]["criteria"])
     failing = {name: ranking[f"hours_failing_{name}"] for name in get_args(Criterion)}
     rows = [
@@ -81,7 +91,7 @@ def _limits(limits: pd.DataFrame) -> Iterator[Block]:
         usual_mw=("limit_mw", "median"),
         cut_mw=("cut_mw", "median"),
     ).sort_values("hours", ascending=False, kind="stable")
-    most = places.head(_LISTED).reset_index()
+    most = places.head(MOST_ROWS).reset_index()
     cells = {
         "Limit on": most["kind"].map({"plant": "Output of ", "tie": "Flow on "}) + most["element"],
         "Hours": numbers(most["hours"]),
@@ -89,4 +99,5 @@ def _limits(limits: pd.DataFrame) -> Iterator[Block]:
         "Lowest limit (MW)": numbers(most["lowest_mw"]),
         "Median cut (MW)": numbers(most["cut_mw"]),
     }
-    yield table(cells, "Limits that make every fault of an hour stable", total=len(places))
+    subject = "Limits that make every fault of an hour stable"
+    yield table(cells, subject, total=len(places), shown=_LISTED)

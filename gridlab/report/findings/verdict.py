@@ -31,6 +31,7 @@ _TROUBLES = {
     "controls": "a tap or shunt whose next step has no solution",
     "reserve": "a lack of reserve",
     "balance": "output that does not match the load",
+    "fault": "an unstable fault",
 }
 
 
