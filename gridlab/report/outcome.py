@@ -33,7 +33,12 @@ class Outcome(StrEnum):
     INVESTMENT = "Needs investment"
     UNSEARCHED = "Fails; no cure sought"
     OPERATION = "An operator can cure it"
-    SECURE = "Secure"
+    PASSES = "Passes"  # it is secure, and short of neither margin nor stability
+
+
+def judged(years: Sequence[TargetYear]) -> list[TargetYear]:
+    """The targets by whose value an hour can fail."""
+    return [year for year in years if year.is_margin or year.name == FAULTS]
 
 
 def short_of_margin(years: Sequence[TargetYear]) -> pd.Series:
@@ -64,7 +69,7 @@ def outcomes(years: Sequence[TargetYear]) -> pd.Series:
         Outcome.OPERATION: hours["cure"].isin(["operation"]),
         Outcome.UNSEARCHED: failing(years),
     }
-    return pd.Series(np.select(list(cases.values()), list(cases), Outcome.SECURE), hours.index)
+    return pd.Series(np.select(list(cases.values()), list(cases), Outcome.PASSES), hours.index)
 
 
 def worst_first(years: Sequence[TargetYear], ranked: pd.Index) -> np.ndarray:

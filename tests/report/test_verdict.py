@@ -13,7 +13,7 @@ from gridlab.report.terminal import results_text
 from gridlab.year.securing.breaches import INTACT_CASE, Breaches, Kind
 from gridlab.year.securing.judge import STOPPED, Judge
 from tests import two_bus
-from tests.report.pages import Page
+from tests.report.pages import Page, trace
 from tests.report.test_security import HEAVY_MW, LIGHT_MW, scanned
 
 SPARE = "7 9 0 0.2 0 0 0 0 0 0 0 -360 360;"  # out of service
@@ -86,11 +86,22 @@ def test_every_failing_hour_is_counted_once(heavy):
 
     assert said(heavy, hours)[:5] == [
         "44 of 48 hours are secure, intact and after 4 outages.",
-        "But 2 of those fail, with a load margin under 5%.",
+        "But 2 of those fail, with a load margin under 5%, so 42 pass.",
         "Of the 6 failing hours, an operator can cure 1, and 4 need investment.",
         "No cure was sought for the other 1.",
         "In 1 hour even the intact grid has no solution.",
     ]
+
+
+def test_a_secure_hour_that_is_short_of_margin_is_not_among_those_that_pass(heavy):
+    hours = reader(heavy)("hours.parquet")
+    hours.loc[0, "load_margin"] = 0.01
+
+    page = Page.of(heavy, hours=hours)
+
+    assert page.headline("hours secure")["strong"] == "45"
+    assert "with a load margin under 5%, so 44 pass." in page.text
+    assert trace(page.plots["What came of each hour"], "Passes: 44")
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from gridlab.report.outcome import FAULTS, failing
 
 MOST_ROWS = 250_000  # of one list, over all hours
 _MOST_EACH = 400  # in an hour that fails
-_THINNING = 4  # a secure hour keeps this many times fewer
+_THINNING = 4  # an hour that passes keeps this many times fewer
 
 
 class _List(NamedTuple):

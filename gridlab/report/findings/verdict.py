@@ -9,9 +9,9 @@ from gridlab.report.blocks import Read, Summary
 from gridlab.report.findings.coverage import left_out, out_of_service
 from gridlab.report.findings.places import ranked_outages, worst_outage
 from gridlab.report.outcome import (
-    FAULTS,
     by_count,
     failing,
+    judged,
     short_of_margin,
     troubles,
     with_unstable_fault,
@@ -77,11 +77,17 @@ def _secure(security: Summary, years: Sequence[TargetYear]) -> Iterator[str]:
         f"a load margin under {criterion:g}%": secure & short_of_margin(years),
         "an unstable fault": secure & with_unstable_fault(hours),
     }
-    if count := int((secure & failing(years)).sum()):
+    if short := int((secure & failing(years)).sum()):
         reasons = " or ".join(words for words, found in beyond.items() if found.any())
-        about = "about " * any(y.estimated for y in years if y.is_margin or y.name == FAULTS)
-        verb = "fails" if count == 1 else "fail"
-        yield f"But {about}{count:,} of those {verb}, with {reasons or 'too little margin'}."
+        about, passing = _about(years), count - short
+        yield (
+            f"But {about}{short:,} of those fail{'s' * (short == 1)}, with "
+            f"{reasons or 'too little margin'}, so {about}{passing:,} pass{'es' * (passing == 1)}."
+        )
+
+
+def _about(years: Sequence[TargetYear]) -> str:
+    return "about " * any(year.estimated for year in judged(years))
 
 
 def _cures(years: Sequence[TargetYear], fails: pd.Series) -> Iterator[str]:

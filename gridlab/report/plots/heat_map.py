@@ -30,7 +30,7 @@ OUTCOME_COLOURS = {
     Outcome.INVESTMENT: RED,
     Outcome.UNSEARCHED: "#9970ab",
     Outcome.OPERATION: "#f0a03c",
-    Outcome.SECURE: "#cfe3f1",
+    Outcome.PASSES: "#cfe3f1",
 }
 _LONGEST_MAP = pd.Timedelta(days=400)
 _MOST_YEARS = 4  # more are laid on top of one another
@@ -48,8 +48,8 @@ def outcome_maps(years: Sequence[TargetYear], ranked: pd.Index) -> Iterator[Bloc
     notes = []
     if (outcome == Outcome.UNSOLVED).any():
         notes.append("An hour with no solution is counted only as that, whatever would cure it.")
-    if (years[0].hours["secure"] & (outcome != Outcome.SECURE)).any():
-        notes.append("A secure hour that is short of margin or stability is shown as failing.")
+    if (years[0].hours["secure"] & (outcome != Outcome.PASSES)).any():
+        notes.append("A secure hour passes only if it is short of neither margin nor stability.")
     for period, own in _periods(cells):
         canvas, counts = Canvas(own), own["outcome"].value_counts()
         for name, colour in OUTCOME_COLOURS.items():
