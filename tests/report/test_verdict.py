@@ -112,7 +112,7 @@ def test_a_secure_hour_that_is_short_of_margin_is_not_among_those_that_pass(heav
             lambda t: (t.month == 7) & t.hour.isin([23, 0]),
             "in July, and 100% fall between 23:00 and 01:00",
         ),
-        (lambda t: t.day == 1, "keep to no season or time of day"),
+        (lambda t: t.day == 1, "No season or time of day holds"),
     ],
 )
 def test_when_the_trouble_lies(heavy, fails, words):
@@ -120,6 +120,15 @@ def test_when_the_trouble_lies(heavy, fails, words):
     hours = reader(heavy)("hours.parquet").iloc[[0] * len(time)].reset_index(drop=True)
 
     assert words in " ".join(said(heavy, hours.assign(time=time, secure=~fails(time))))
+
+
+def test_when_investment_is_needed_is_said_if_the_failing_hours_have_no_pattern(heavy):
+    hours = reader(heavy)("hours.parquet").assign(secure=False, cure="operation")
+    assert not any("fall" in s or "season" in s for s in said(heavy, hours))
+
+    hours.loc[hours["time"].dt.hour.isin([18, 19]), "cure"] = "investment"
+    sentence = "Of the hours that need investment, 100% fall between 18:00 and 20:00."
+    assert sentence in said(heavy, hours)
 
 
 @pytest.mark.parametrize("case", [INTACT_CASE, 0])

@@ -44,7 +44,7 @@ def verdict(summary: Summary, read: Read) -> list[str]:
     fails = failing(years)
     sentences = [*_secure(summary["security"], years), *_cures(years, fails)]
     if fails.any():
-        sentences += [*_where(summary, read, years), _when(fails)]
+        sentences += [*_where(summary, read, years), *_when(years[0].hours, fails)]
     if out := out_of_service(read)["name"].tolist():
         sentences.append(f"Out of service in every hour: {listed(out)}.")
     if gaps := [gap.subject for gap in left_out(summary, years)]:
@@ -129,20 +129,28 @@ def _where(summary: Summary, read: Read, years: Sequence[TargetYear]) -> Iterato
             yield f"The worst fault is on {fault['line']}, unstable in {counted(count, 'hour')}."
 
 
-def _when(fails: pd.Series) -> str:
-    time = pd.DatetimeIndex(fails.index)
+def _when(hours: pd.DataFrame, fails: pd.Series) -> Iterator[str]:
+    """Where the failing hours have no pattern, those that need investment may have one."""
+    investment = hours["cure"].isin(["investment"])
     if fails.sum() <= _PLACES:
-        return f"The trouble is at {joined([clock(at) for at in time[fails]])}."
-    spans = []
+        yield f"The trouble is at {joined([clock(at) for at in hours.index[fails]])}."
+    elif pattern := _pattern(fails):
+        yield f"Of the failing hours, {pattern}."
+    elif investment.sum() > _PLACES and (pattern := _pattern(investment)):
+        yield f"Of the hours that need investment, {pattern}."
+    elif not fails.all():
+        yield "No season or time of day holds two thirds of the failing hours."
+
+
+def _pattern(fails: pd.Series) -> str:
+    time, spans = pd.DatetimeIndex(fails.index), []
     if months := _span(time.month.to_numpy() - 1, fails.to_numpy(), 12):
         first, last = (f"{pd.Timestamp(2000, month + 1, 1):%B}" for month in months[:2])
         season = f"in {first}" if first == last else f"from {first} to {last}"
         spans.append(f"{months[2]:.0%} fall {season}")
     if day := _span(time.hour.to_numpy(), fails.to_numpy(), 24):
         spans.append(f"{day[2]:.0%} fall between {day[0]:02}:00 and {day[1] + 1:02}:00")
-    if not spans:
-        return "The failing hours keep to no season or time of day."
-    return f"Of the failing hours, {', and '.join(spans)}."
+    return ", and ".join(spans)
 
 
 def _span(place: np.ndarray, fails: np.ndarray, period: int) -> tuple[int, int, float] | None:
