@@ -107,7 +107,7 @@ class Section:
 class Chapter:
     """All that is said of one scan, fault sweep or classifier."""
 
-    subject: str  # for the title
+    subject: str  # for the title, with commas between several
     scope: str  # a sentence on what was studied
     verdict: Sequence[str] = ()
     headlines: Sequence[Headline]

@@ -14,6 +14,7 @@ from gridlab.report.columns import kind_of
 from gridlab.report.explorer.data import explorer_data
 from gridlab.report.findings.chapters import chapter, reader
 from gridlab.report.findings.provenance import provenance_section, synthetic_warning
+from gridlab.report.words import joined
 from gridlab.store.results import Results
 
 # The scripts are joined into one module, in this order.
@@ -50,9 +51,9 @@ def report_html(
         overview = [section for part in chapters for section in part.overview]
         first: list[Block] = [Verdict(verdict), *[headlines] * bool(headlines.items)]
         opening = [Section("Verdict", first), *overview, Section("Findings", findings)]
-    subjects = dict.fromkeys(part.subject for part in chapters)
+    subjects = dict.fromkeys(words for part in chapters for words in part.subject.split(", "))
     return render_page(
-        f"{summary.get('study', 'Scan')}: {' and '.join(subjects)}",
+        f"{summary.get('study', 'Scan')}: {joined(list(subjects))}",
         [
             *opening,
             *(section for part in chapters for section in part.sections),

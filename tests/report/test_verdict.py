@@ -45,6 +45,7 @@ def test_the_page_and_the_terminal_open_with_the_verdict(heavy):
 
     assert verdict(heavy.summary, reader(heavy)) == expected
     assert results_text(heavy).splitlines()[2:8] == expected
+    assert ": security and voltage stability" in text
     assert text.index("".join(expected)) < text.index("of 48 hours secure")
 
 

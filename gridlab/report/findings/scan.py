@@ -25,6 +25,13 @@ from gridlab.report.plots.pv_curves import pv_curves
 from gridlab.report.target import TargetYear, target_years
 from gridlab.report.words import clock, counted, percent, plural
 
+_SUBJECTS = {  # of the title, by the targets that study them
+    "voltage stability": {"load_margin", "n1_load_margin", "sigma_min", "qv_sigma_min"},
+    "transient stability": {"unstable_faults", "critical_clearing_time"},
+    "frequency": {"inertia", "lowest_frequency"},
+    "system strength": {"short_circuit_ratio"},
+}
+
 
 def scan_chapter(summary: Summary, read: Read) -> Chapter:
     years = target_years(summary, read("hours.parquet"))
@@ -43,9 +50,10 @@ def scan_chapter(summary: Summary, read: Read) -> Chapter:
         *outage_sections(summary, read),
         *fault_sections(summary, read),
     ]
+    studied = [words for words, names in _SUBJECTS.items() if names & summary["targets"].keys()]
     statuses = (f"{(hours['status'] == s).sum():,} {s}" for s in ("solved", "infeasible"))
     return Chapter(
-        subject="voltage stability",
+        subject=", ".join(["security", *studied]),
         scope=(
             f"{counted(len(hours), 'synthetic hour' if summary['synthetic'] else 'hour')}, "
             f"{clock(hours.index[0])} to {clock(hours.index[-1])}: {', '.join(statuses)}."
