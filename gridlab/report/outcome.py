@@ -9,7 +9,7 @@ import pandas as pd
 from gridlab.report.criterion import Standing
 from gridlab.report.target import TargetYear
 
-FAULTS = "unstable_faults"
+FAULTS, CLEARING = "unstable_faults", "critical_clearing_time"
 
 # The sentences in `cause` and `obstacle`, as `Judge.causes` words them.
 _AFTER = r"(?: after the loss of |^the loss of |MW short for the loss of )"
@@ -50,8 +50,9 @@ def short_of_margin(years: Sequence[TargetYear]) -> pd.Series:
 
 
 def with_unstable_fault(hours: pd.DataFrame) -> pd.Series:
-    """An estimated count is rounded."""
-    return hours.get(FAULTS, pd.Series(0, hours.index)) >= 0.5
+    """An estimated count is rounded. A line whose trip alone is unstable counts too."""
+    known = hours.reindex(columns=[FAULTS, f"{CLEARING}_insecure"]).astype(float)
+    return (known >= 0.5).any(axis=1)
 
 
 def failing(years: Sequence[TargetYear]) -> pd.Series:

@@ -36,7 +36,7 @@ def test_the_page_and_the_terminal_open_with_the_verdict(heavy):
     expected = [
         "45 of 48 hours are secure, intact and after 4 outages.",
         "Of the 3 failing hours, an operator can cure none, and 3 need investment.",
-        "The commonest trouble is the voltage at bus 9 (3 hours).",
+        "An hour's worst trouble is most often the voltage at bus 9 (3 hours).",
         "The worst outage is 7-9:1: it causes the worst trouble in 3 hours.",
         "Of the failing hours, 67% fall between 06:00 and 08:00.",
         "Not studied: the N-1 load margin and transient stability.",
@@ -92,6 +92,22 @@ def test_every_failing_hour_is_counted_once(heavy):
         "No cure was sought for the other 1.",
         "In 1 hour even the intact grid has no solution.",
     ]
+
+
+def test_an_hour_whose_margin_was_not_found_is_owned_up_to(heavy):
+    hours = reader(heavy)("hours.parquet")
+    hours.loc[0, ["load_margin", "load_margin_exact"]] = np.nan, False
+
+    assert said(heavy, hours)[-1].endswith("the load margin in 1 hour where none was found.")
+
+
+def test_an_hour_fails_if_the_trip_of_a_line_is_unstable_with_no_fault(heavy):
+    hours = reader(heavy)("hours.parquet")
+    insecure = pd.array([True, None, *[False] * 46], "boolean")
+
+    sentences = said(heavy, hours.assign(critical_clearing_time_insecure=insecure))
+
+    assert sentences[1] == "But 1 of those fails, with an unstable fault, so 44 pass."
 
 
 def test_a_secure_hour_that_is_short_of_margin_is_not_among_those_that_pass(heavy):

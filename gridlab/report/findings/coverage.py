@@ -6,7 +6,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from gridlab.report.blocks import Block, Headline, Read, Summary, table
-from gridlab.report.outcome import FAULTS
+from gridlab.report.criterion import Standing
+from gridlab.report.outcome import CLEARING, FAULTS, judged
 from gridlab.report.target import TargetYear
 from gridlab.report.words import counted, listed
 
@@ -33,10 +34,15 @@ def left_out(summary: Summary, years: Sequence[TargetYear]) -> Iterator[Gap]:
     if "n1_load_margin" not in targets:
         yield Gap("the N-1 load margin", "Scan with --n-1.")
     if FAULTS not in targets:
-        yield Gap("transient stability", "Scan with --faults.")
-    for year in (y for y in years if y.estimated and (y.is_margin or y.name == FAULTS)):
-        hours = counted(year.estimated, "hour")
-        yield Gap(f"the exact {year.quantity.words} in {hours}", "Scan with --budget 1.")
+        timed = "whether faults are cleared within the critical clearing time"
+        yield Gap(timed if CLEARING in targets else "transient stability", "Scan with --faults.")
+    for year in judged(years):
+        if year.estimated:
+            hours = counted(year.estimated, "hour")
+            yield Gap(f"the exact {year.quantity.words} in {hours}", "Scan with --budget 1.")
+        if failed := year.count(Standing.FAILED):
+            subject = f"the {year.quantity.words} in {counted(failed, 'hour')} where none was found"
+            yield Gap(subject, "See the reasons under Findings.")
 
 
 def out_of_service(read: Read) -> pd.DataFrame:

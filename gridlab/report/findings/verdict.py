@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 
 from gridlab.report.blocks import Read, Summary
+from gridlab.report.criterion import Standing
 from gridlab.report.findings.coverage import left_out, out_of_service
 from gridlab.report.findings.places import ranked_outages, worst_outage
 from gridlab.report.outcome import (
+    FAULTS,
     by_count,
     failing,
     judged,
@@ -104,7 +106,8 @@ def _cures(years: Sequence[TargetYear], fails: pd.Series) -> Iterator[str]:
     ]
     unsearched = total - operation - investment
     if unsearched < total:
-        yield f"Of the {counted(total, 'failing hour')}, {', and '.join(parts)}."
+        among = f"{_about(years) or 'the '}{counted(total, 'failing hour')}"
+        yield f"Of {among}, {', and '.join(parts)}."
     if unsearched:
         which = (
             f"the other {unsearched:,}" if unsearched < total else counted(total, "failing hour")
@@ -121,12 +124,14 @@ def _where(summary: Summary, read: Read, years: Sequence[TargetYear]) -> Iterato
             f"{_TROUBLES[kind].format(element)} ({counted(count, 'hour')})"
             for (kind, element), count in places.items()
         )
-        yield f"The commonest trouble is {', and then '.join(named)}."
+        yield f"An hour's worst trouble is most often {', and then '.join(named)}."
     yield from worst_outage(summary, ranked_outages(summary, read, years))
-    if with_unstable_fault(years[0].hours).any():
+    for year in (year for year in years if year.name == FAULTS):
         fault = read("fault_ranking.parquet").iloc[0]
         if count := int(fault["hours_unstable"]):
-            yield f"The worst fault is on {fault['line']}, unstable in {counted(count, 'hour')}."
+            among = f" of the {year.count(Standing.EXACT):,} simulated" * bool(year.estimated)
+            hours = counted(count, "hour") + among
+            yield f"The worst fault is on {fault['line']}, unstable in {hours}."
 
 
 def _when(hours: pd.DataFrame, fails: pd.Series) -> Iterator[str]:

@@ -13,7 +13,7 @@ from gridlab.report.blocks import (
     Plot,
 )
 from gridlab.report.criterion import Standing
-from gridlab.report.outcome import Outcome, outcomes, worst_first
+from gridlab.report.outcome import Outcome, judged, outcomes, worst_first
 from gridlab.report.plots.canvas import Canvas
 from gridlab.report.plots.charts import PURPLE, RED, label
 from gridlab.report.target import TargetYear
@@ -50,6 +50,8 @@ def outcome_maps(years: Sequence[TargetYear], ranked: pd.Index) -> Iterator[Bloc
         notes.append("An hour with no solution is counted only as that, whatever would cure it.")
     if (years[0].hours["secure"] & (outcome != Outcome.PASSES)).any():
         notes.append("A secure hour passes only if it is short of neither margin nor stability.")
+    if any(year.estimated for year in judged(years)):
+        notes.append("Under this scan's budget, some hours pass or fail by an estimate.")
     for period, own in _periods(cells):
         canvas, counts = Canvas(own), own["outcome"].value_counts()
         for name, colour in OUTCOME_COLOURS.items():
