@@ -80,8 +80,8 @@ def _rankings(found: dict[str, Any], read: Read, prefix: str) -> Iterator[Block]
     statuses = ", ".join(f"{found[key]:,} {text}" for key, text in _STATUSES.items() if found[key])
     what = counted(found["outages"], "pair" if prefix else "outage")
     yield f"{counted(found['cases'], 'case')} of {what}, none estimated: {statuses}."
-    hours = counted(found["hours_with_an_unsolved_outage"], "hour")
-    yield f"Some {'pair' if prefix else 'outage'} has no solution in {hours}."
+    if hours := found["hours_with_an_unsolved_outage"]:
+        yield f"Some {'pair' if prefix else 'outage'} has no solution in {counted(hours, 'hour')}."
     if not found.get("harmless_cases_kept", True):
         yield Notice(
             f"With so many outages, {prefix}outages.parquet has only the cases in violation. "
@@ -95,7 +95,8 @@ def _rankings(found: dict[str, Any], read: Read, prefix: str) -> Iterator[Block]
         "up, over hours and elements, a point for each per cent over a rating, five for each 0.01 "
         "p.u. past a voltage limit, and one for each MW of lost output that the other units cannot "
         "pick up. An hour whose intact grid has no solution counts against every outage. "
-        "The lowest and highest values include violations that were there before the outage."
+        "The lowest and highest values include violations that were there before the outage. "
+        "Loadings here, even when intact, are against the emergency rating where there is one."
     )
     outages, elements = (read(f"{prefix}{name}_ranking.parquet") for name in ("outage", "element"))
     apart = outages.get("only_cuts_off", pd.Series(False, outages.index))  # older results lack it
