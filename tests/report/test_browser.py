@@ -176,6 +176,28 @@ def test_an_hour_lists_its_cure_and_its_failing_faults(report):
         assert sorted(lines[: len(unstable)]) == sorted(unstable["line"]) != []
 
 
+def test_an_hour_that_fails_by_a_fault_alone_shows_its_line_and_its_limits(browser, tmp_path):
+    settings = {"targets": ["unstable_faults"]}
+    scan = days_of(tmp_path, "ieee39", slice(3), scan=settings)
+    limits, faults = scan.table("stability_limits"), scan.table("faults")
+    time = limits["time"][scan.hours["secure"][limits["time"]].to_numpy()].iloc[0]
+    unstable = set(faults["line"][(faults["time"] == time) & (faults["label"] == 0)])
+    worst = next(line for line in scan.table("fault_ranking")["line"] if line in unstable)
+
+    with opened(browser, scan) as report:
+        assert report.page.title() == "ieee39: security and transient stability"
+        search(report, clock(time))
+        shown = saved(table(report.panel, "Limits that keep it stable"))
+        marked = report.panel.locator(".line:has(.fault) title").all_text_contents()
+        assert facts(report.panel)["Worst trouble"] == "an unstable fault"
+        assert report.panel.locator("h4").inner_text() == f"Around {worst}"
+
+    own = limits[limits["time"] == time]
+    assert shown["Element"].tolist() == own["element"].tolist()
+    np.testing.assert_allclose(shown["Limit (MW)"].astype(float), own["limit_mw"], atol=0.5)
+    assert {title.split(": ")[0] for title in marked} == unstable
+
+
 def test_an_hours_command_exports_it(report, monkeypatch):
     time = most_troubled(report.scan)
     search(report, clock(time))

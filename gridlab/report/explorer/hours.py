@@ -29,7 +29,8 @@ def hour_data(source: Source) -> Packed:
     units = source.grid("units")
     largest_first = np.argsort(-units["p_max_mw"].to_numpy(), kind="stable")
     online, by_source = _operation(source, units)
-    outcome, cause = outcomes(years), _cause(hours)
+    outcome, worst = outcomes(years), troubles(years)
+    cause = _cause(hours).fillna(_beyond_security(worst))
     figures: dict[str, Column] = {
         "Load (MW)": (hours["load_mw"], 0),
         **{f"{name} (MW)": (mw, 0) for name, mw in by_source.items()},
@@ -47,7 +48,7 @@ def hour_data(source: Source) -> Packed:
     findings: dict[str, Column] = {
         "Why it has no solution": hours["reason"],
         "Criteria that it fails": _criteria(years),
-        "Worst violation": cause.where(outcome != Outcome.UNSOLVED),
+        "Worst trouble": cause.where(outcome != Outcome.UNSOLVED),
         "Why no cure was found": hours["obstacle"],
         "Over their normal rating": hours["branches_over_rating"].map(listed),
     }
@@ -60,13 +61,13 @@ def hour_data(source: Source) -> Packed:
             if title in figures
         },
         **{year.axis: year.cells for year in years[:2]},
-        "Worst violation": hours["reason"].fillna(cause),
+        "Worst trouble": hours["reason"].fillna(cause),
     }
     return {
         "overview": packed(overview),
         "worstFirst": source.worst_first.tolist(),
         "colours": OUTCOME_COLOURS,
-        "trouble": packed(dict(troubles(years).rename(columns=str.capitalize).items())),
+        "trouble": packed(dict(worst.rename(columns=str.capitalize).items())),
         "solved": (outcome != Outcome.UNSOLVED).astype(int).tolist(),
         "figures": packed(figures),
         "findings": packed(findings),
@@ -97,6 +98,15 @@ def _cause(hours: pd.DataFrame) -> pd.Series:
         .reindex(hours.index)
         .fillna(hours["cause"])
     )
+
+
+def _beyond_security(worst: pd.DataFrame) -> pd.Series:
+    """The trouble of an hour that fails with no violation."""
+    lost = (" after the loss of " + worst["outage"]).fillna("")
+    margin = ("too little load margin at " + worst["element"] + lost).where(
+        worst["kind"] == "margin"
+    )
+    return margin.mask(worst["kind"].isin(["fault"]), "an unstable fault")
 
 
 def _any_of(outages: np.ndarray) -> str:

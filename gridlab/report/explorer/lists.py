@@ -1,4 +1,4 @@
-"""Each hour's lists: failing outages, violations, faults, actions and its cure."""
+"""Each hour's lists: failing outages, violations, faults, actions, its cure and its limits."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -20,7 +20,7 @@ class _List(NamedTuple):
     title: str
     parts: Callable[[Source], Iterator[pd.DataFrame]]
     columns: Callable[[pd.DataFrame], dict[str, Column]]
-    applies: Callable[[pd.DataFrame], pd.Series]  # to which hours
+    applies: Callable[[pd.DataFrame], pd.Series]  # the hours in which an empty list is shown
 
 
 class HourList:
@@ -30,10 +30,11 @@ class HourList:
         self._name, (self._title, parts, self._columns, applies) = name, _LISTS[name]
         self._leading = Leading(MOST_ROWS, _MOST_EACH)
         thinning = np.where(failing(source.years), 1, _THINNING)
-        self._totals = np.where(applies(source.hours), 0, -1)  # -1 in an hour that has no such list
+        totals = np.zeros(len(thinning), int)
         for part in parts(source):
-            self._totals += np.bincount(part["row"], minlength=len(thinning))
+            totals += np.bincount(part["row"], minlength=len(thinning))
             self._leading.add(part.assign(key=part["row"], thinning=thinning[part["row"]]))
+        self._totals = np.where(applies(source.hours) | (totals > 0), totals, -1)  # -1 for no list
 
     def packed(self, most_rows: int) -> Packed:
         self._leading.shrink(most_rows)
@@ -61,6 +62,19 @@ def _simulated(hours: pd.DataFrame) -> pd.Series:
 
 def _cured(hours: pd.DataFrame) -> pd.Series:
     return hours["cure"].isin(["operation"])
+
+
+def _never(hours: pd.DataFrame) -> pd.Series:
+    return pd.Series(False, hours.index)
+
+
+def _limits(rows: pd.DataFrame) -> dict[str, Column]:
+    return {
+        "Limit on": rows["kind"].map({"plant": "the output of", "tie": "the flow on"}),
+        "Element": rows["element"],
+        "As operated (MW)": (rows["mw"], 0),
+        "Limit (MW)": (rows["limit_mw"], 0),
+    }
 
 
 def _outages(rows: pd.DataFrame) -> dict[str, Column]:
@@ -99,6 +113,7 @@ def _faults(rows: pd.DataFrame) -> dict[str, Column]:
         "Kind": rows["kind"].astype(str).str.replace("_", "-"),
         "Duration (ms)": (1000 * rows["duration_s"], 0),
         "Outcome": rows["outcome"],
+        "Counts as unstable": rows["unstable"].map({True: "yes", False: "no"}),
         "Fails": rows["failed_criteria"],
         "Separating": rows["separating"],
     }
@@ -117,6 +132,7 @@ def _actions(rows: pd.DataFrame) -> dict[str, Column]:
 
 _LISTS = {  # by file, in the order of the panel
     "cures": _List("What would cure it", partial(Source.actions, name="cures"), _actions, _cured),
+    "stability_limits": _List("Limits that keep it stable", Source.limits, _limits, _never),
     "outages": _List("Failing outages", Source.failing_outages, _outages, _solved),
     "violations": _List("Violations", Source.violations, _violations, _solved),
     "n_1_1_outages": _List(

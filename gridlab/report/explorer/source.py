@@ -68,11 +68,19 @@ class Source:
             yield part.assign(badness=part["severity"].fillna(1e12 - part["rank"]))
 
     def failing_faults(self) -> Iterator[pd.DataFrame]:
-        """The `unstable` are the worst, and among them the shortest."""
+        """The `unstable` are the worst: the shortest first, and then as in the year's ranking."""
         for part in self.parts("faults"):
+            lines = pd.Index(self.read("fault_ranking.parquet")["line"].unique())
+            place = lines.get_indexer(part["line"]) / len(lines)
             unstable = part["label"].eq(0).fillna(False).astype(bool)
             fails = unstable | part["failed_criteria"].notna() | (part["outcome"] == "failed")
-            yield part.assign(unstable=unstable, badness=1e3 * unstable - part["duration_s"])[fails]
+            badness = 1e9 * unstable - 1e6 * part["duration_s"].astype(float) - place
+            yield part.assign(unstable=unstable, badness=badness)[fails]
+
+    def limits(self) -> Iterator[pd.DataFrame]:
+        """Of the cures of unstable faults, with the deepest cut first."""
+        for part in self.parts("stability_limits"):
+            yield part.assign(badness=part["mw"] - part["limit_mw"])
 
     def actions(self, name: str = "actions") -> Iterator[pd.DataFrame]:
         """Starts and stops come first, and then the largest in MW, Mvar or per cent."""

@@ -21,6 +21,7 @@ const periodEdges = [...periods.map((day) => [day, -0.5]), [periods.at(-1), 0.5]
 const yearMarks = {
   limit: hoursAs("limit"),
   weak: hoursAs("weak"),
+  fault: hoursAs("fault"),
   outages: elements.ranked.slice(0, 5).filter((element) => element >= 0),
 };
 

@@ -54,6 +54,8 @@ function hourPicture(row) {
     scan.lists
       .filter((list) => list.file === file)
       .flatMap((list) => listRows(list, row).map((k) => cellOf(titled(list.columns, title), k)));
+  const counts = listed("faults.parquet", "Counts as unstable");
+  const faults = named(listed("faults.parquet", "Line").filter((_, k) => counts[k] === "yes"));
   const own = (columns, title) =>
     columns.filter((c) => c.title === title).map((c) => cellOf(c, row));
   const weakest = own(hours.targets.flat(), "Weak buses").map((buses) => `bus ${parseInt(buses)}`);
@@ -68,9 +70,11 @@ function hourPicture(row) {
   const marks = {
     limit: once(limit),
     weak: once(named(weakest)),
+    fault: once(faults),
     outages: named(outages).slice(0, 3),
   };
-  const [centre] = [...limit, ...marks.outages, ...marks.weak.keys()];
+  const first = own(hours.trouble, "Kind")[0] === "fault" ? faults : [];
+  const [centre] = [...first, ...limit, ...marks.outages, ...marks.weak.keys()];
   return centre != null && neighbourhood(centre, marks);
 }
 

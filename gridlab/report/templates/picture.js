@@ -1,7 +1,7 @@
 // A picture of the grid, or of a part of it.
 //
-// `marks` has `limit` and `weak`, each a Map from an element to its hours; `outages`, the worst
-// first; and perhaps the element in `focus`.
+// `marks` has `limit`, `weak` and `fault`, each a Map from an element to its hours; `outages`, the
+// worst first; and perhaps the element in `focus`.
 
 const rankOf = (outage) => elements.ranked.indexOf(outage) + 1;
 
@@ -50,15 +50,16 @@ function routes(at) {
 }
 
 function drawLines(paths, marks) {
-  const weight = weights(marks.limit);
+  const [limit, fault] = [weights(marks.limit), weights(marks.fault)];
   const lit = isBus(marks.focus ?? 0) ? [] : elements.sites[marks.focus][0];
   return Array.from(paths, ([line, { d }]) => {
     const [element, , , inService] = elements.lines[line];
-    const over = weight(element);
+    const [over, unstable] = [limit(element), fault(element)];
     const style = `line ${over ? "limit" : ""} ${inService ? "" : "out"}`;
     const reach = make("svg:path", { d, class: lit.includes(line) ? "focus" : "reach" });
     const path = make("svg:path", { d, "stroke-width": 1.2 + 5 * over });
-    return clickable(element, style, over, reach, path);
+    const band = make("svg:path", { d, class: "fault", "stroke-width": 5 + 7 * unstable });
+    return clickable(element, style, over || unstable, reach, unstable > 0 && band, path);
   });
 }
 

@@ -20,6 +20,7 @@ function legend(marks, buses) {
     { class: "legend" },
     failing.some(isBus) && key("bus", "", "Bus that fails a criterion"),
     !failing.every(isBus) && key("line", "", "Overloaded branch"),
+    Array.from(marks.fault.keys()).some(shows) && key("fault", "", "Line with an unstable fault"),
     Array.from(marks.weak.keys()).some(shows) && key("weak", "", "Weakest bus"),
     elements.lines.some(([element, , , on]) => !on && shows(element)) &&
       key("out", "", "Out of service"),
@@ -36,11 +37,11 @@ function neighbourhood(element, marks) {
   return [picture(`Around ${elements.names[element]}`, buses, marks, frame), legend(marks, buses)];
 }
 
-/** The worst outage, the commonest violation and the weakest bus, and then the next of each. */
+/** The worst outage, the commonest violation and fault, the weakest bus, and the next of each. */
 function troubleSpots(marks) {
   const byHours = (hoursOf) =>
     Array.from(hoursOf.keys()).sort((a, b) => hoursOf.get(b) - hoursOf.get(a));
-  const queues = [marks.outages, byHours(marks.limit), byHours(marks.weak)];
+  const queues = [marks.outages, ...[marks.limit, marks.fault, marks.weak].map(byHours)];
   return range(0, 20).flatMap((place) => queues.flatMap((queue) => queue.slice(place, place + 1)));
 }
 
