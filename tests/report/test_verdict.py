@@ -129,7 +129,7 @@ def test_a_secure_hour_that_is_short_of_margin_is_not_among_those_that_pass(heav
             lambda t: (t.month == 7) & t.hour.isin([23, 0]),
             "in July, and 100% fall between 23:00 and 01:00",
         ),
-        (lambda t: t.day == 1, "No season or time of day holds"),
+        (lambda t: t.day == 1, "keep to no season or time of day"),
     ],
 )
 def test_when_the_trouble_lies(heavy, fails, words):

@@ -144,7 +144,7 @@ def _when(hours: pd.DataFrame, fails: pd.Series) -> Iterator[str]:
     elif investment.sum() > _PLACES and (pattern := _pattern(investment)):
         yield f"Of the hours that need investment, {pattern}."
     elif not fails.all():
-        yield "No season or time of day holds two thirds of the failing hours."
+        yield "The failing hours keep to no season or time of day."
 
 
 def _pattern(fails: pd.Series) -> str:
