@@ -12,11 +12,14 @@ _NO_VALUE = {"no solution", "insecure", "estimated insecure", "failed"}  # in a 
 _NAMES = {
     *("Element", "Branch", "Line", "Unit", "Control", "Worst line"),
     *("Outage", "First outage", "Under the outage", "Most often after losing", "Set by losing"),
+    *("Separating", "Most often separating"),
 }
+_WORDS = {"Name", "At the operating point", "Reaching it on the way to collapse"}
 _BUSES = {"Bus", "Lowest bus", "Highest bus", "Weak buses", "Buses cut off"}
 
 
 def kind_of(title: str, cells: Iterable[str]) -> Kind:
     if title in _NAMES or title in _BUSES:
         return "names" if title in _NAMES else "buses"
-    return "figures" if all(map(_FIGURE.fullmatch, set(cells) - _NO_VALUE)) else "words"
+    figures = title not in _WORDS and all(map(_FIGURE.fullmatch, set(cells) - _NO_VALUE))
+    return "figures" if figures else "words"

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 import gridlab
 from gridlab.report import reader as parts
+from gridlab.report.columns import kind_of
 from gridlab.report.explorer import data, years
 from gridlab.report.explorer.packing import Leading
 from gridlab.report.findings.chapters import reader
@@ -86,6 +87,11 @@ def test_the_parts_in_which_a_table_is_read_do_not_matter(scan, monkeypatch):
 
     assert len(list(reader(scan.results).parts("violations.parquet"))) > 1
     assert unpacked(scan)[0] == whole
+
+
+@pytest.mark.parametrize("title", ["Name", "Separating", "At the operating point"])
+def test_a_name_of_digits_is_no_figure(title):
+    assert kind_of("Hours", ["007"]) == "figures" != kind_of(title, ["007"])
 
 
 @given(st.lists(st.integers(0, 5), max_size=60), st.integers(1, 40), st.integers(1, 20))
