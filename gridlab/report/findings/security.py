@@ -108,9 +108,9 @@ def remaining(found: Summary) -> Iterator[Block]:
         return
     yield Heading("What still fails")
     yield Explanation(
-        "An hour that is not secure, or is under the margin criterion, is searched for a cure: a "
-        "commitment and dispatch of the existing plant that meets every criterion. Where none is "
-        "found, the hour needs investment."
+        "An hour that is not secure, is under the margin criterion or has an unstable fault is "
+        "searched for a cure: a commitment and dispatch of the existing plant that meets every "
+        "criterion. Where none is found, the hour needs investment."
     )
     if failed := found["failed_criteria"]:
         counts = (f"{name.replace('n-1', 'N-1')} {n:,}" for name, n in failed.items())
