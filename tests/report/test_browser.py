@@ -178,7 +178,7 @@ def test_an_hour_lists_its_cure_and_its_failing_faults(report):
 
 def test_an_hour_that_fails_by_a_fault_alone_shows_its_line_and_its_limits(browser, tmp_path):
     settings = {"targets": ["unstable_faults"]}
-    scan = days_of(tmp_path, "ieee39", slice(3), scan=settings)
+    scan = days_of(tmp_path, "ieee39", slice(8), scan=settings)
     limits, faults = scan.table("stability_limits"), scan.table("faults")
     time = limits["time"][scan.hours["secure"][limits["time"]].to_numpy()].iloc[0]
     unstable = set(faults["line"][(faults["time"] == time) & (faults["label"] == 0)])
