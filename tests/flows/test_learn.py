@@ -58,7 +58,7 @@ def first_model(scanner, tmp_path_factory):
     take_out(folder)
     outcome = tsa(scanner, folder, "train")
     assert outcome.code == 0, outcome.err
-    assert "version 1 is live" in outcome.out
+    assert "version 1 went live" in outcome.out
     return folder
 
 

@@ -62,7 +62,7 @@ def test_a_model_that_failed_the_gate_is_marked():
     page = page_of(*made_up.classifier(passed=False))
 
     assert (page.headlines[0]["strong"], page.headlines[0]["tone"]) == ("Failed", "bad")
-    assert "not live" in page.headlines[0]["span"]
+    assert "did not go live" in page.headlines[0]["span"]
     assert [HOSTILE, "accuracy", "99.00%", "99.50%", "FAILED"] in page.rows
 
 

@@ -54,11 +54,16 @@ def _verdict(summary: Summary) -> Headline:
     failed = sum(not check["passed"] for check in gate["checks"])
     return Headline(
         "Passed" if gate["passed"] else "Failed",
-        f"the gate: version {about['version']} is {'live' if about['live'] else 'not live'}",
+        f"the gate: version {about['version']} {_fate(about)}",
         f"{failed} of {counted(len(gate['checks']), 'check')} failed; "
         f"{counted(gate['attempts'], 'attempt')}",
         "good" if gate["passed"] else "bad",
     )
+
+
+def _fate(about: Summary) -> str:
+    """In the past tense, since a rollback or a later version does not change these results."""
+    return "went live" if about["live"] else "did not go live"
 
 
 def _misses(predictions: pd.DataFrame, role: str, bound: float) -> Headline:
@@ -130,8 +135,8 @@ def gate_blocks(summary: Summary) -> Iterator[Block]:
     gate, about = summary["gate"], summary["classifier"]
     decision = (
         f"Version {about['version']} {'passed' if gate['passed'] else 'failed'} the gate after "
-        f"{counted(gate['attempts'], 'attempt')}, with {gate['method']} training, and is "
-        f"{'live' if about['live'] else 'not live'}."
+        f"{counted(gate['attempts'], 'attempt')}, with {gate['method']} training, and "
+        f"{_fate(about)}."
     )
     yield Heading("The gate's decision")
     yield decision if gate["passed"] else Notice(f"{decision} Do not rely on it.")
