@@ -48,11 +48,6 @@ class TopologyPlan:
     inertia_mws: dict[str, float]  # of the machines that can run
     always_running: tuple[str, ...]
 
-    @property
-    def full_name(self) -> str:
-        """For when the model knows a scenario of the same name."""
-        return f"{self.part.name} {_digest(self.fingerprint, self.faults_key)[:6]}"
-
     def is_known_to(self, version: Version) -> bool:
         return any(map(self.is_recorded_in, version.about["topologies"]))
 

@@ -116,7 +116,7 @@ class Learning:
     def own_cases(self) -> Topology:
         topology = own_cases(self._work, self._plan, self._planned, self._lines, self._earlier)
         if any(earlier.name == topology.name for earlier in self._earlier):
-            topology = replace(topology, name=self._planned.full_name)
+            topology = replace(topology, name=f"{topology.name} ({len(self._earlier) + 1})")
         share, seed = self._plan.settings.label_share, self._plan.seed
         if not (self._start and share):
             return topology
