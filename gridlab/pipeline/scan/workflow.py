@@ -118,7 +118,8 @@ class Steps:
             ]
         labels = dict(earlier)
         for target, request in asked.items():
-            title = f"Evaluate {target.name} in {request.rows('asked'):,} hours"
+            words = target.quantity.words if target.quantity else target.name
+            title = f"Evaluate {words} in {request.rows('asked'):,} hours"
             batches = work.gather(title, pending[target])
             labels[target] = solving.collect_labels(target, request, batches, earlier.get(target))
         return labels

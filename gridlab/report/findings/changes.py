@@ -16,7 +16,7 @@ _SECURITY = {
     "hours_secure": "Hours secure",
     "hours_operation": "Hours that operation could cure",
     "hours_investment": "Hours in need of investment",
-    "securing_cost": "Cost of securing",
+    "securing_cost": "Cost of securing (the study's currency)",
 }
 _MOST_ROWS = 50
 
@@ -37,8 +37,9 @@ def changes_blocks(changes: dict[str, Any]) -> Iterator[Block]:
         yield "An infeasible hour ranks worst, and shows here as no value."
     if changes["shared_hours"] < changes["total"][1]:
         yield "An hour with a new time stamp is compared with the same date and clock time."
-    for what in ("inputs", "settings"):
-        yield f"Changed {what}: {', '.join(changes[f'changed_{what}']) or 'none'}."
+    files = dict.fromkeys(name.split(": ", 1)[-1] for name in changes["changed_inputs"])
+    for what, names in (("files", files), ("settings", changes["changed_settings"])):
+        yield f"Changed {what}: {', '.join(names) or 'none'}."
     if left_out := changes["left_out"]:
         yield f"Not compared, since the scans do not define them alike: {', '.join(left_out)}."
     if security := changes["security"]:
@@ -47,7 +48,8 @@ def changes_blocks(changes: dict[str, Any]) -> Iterator[Block]:
         yield Table(["", "Before", "Now"], rows)
     for name, found in changes["targets"].items():
         yield from _target(name, found)
-    yield from _violations(changes["violations"])
+    words = {name: found["quantity"]["words"] for name, found in changes["targets"].items()}
+    yield from _violations(changes["violations"], words)
 
 
 def _target(name: str, found: dict[str, Any]) -> Iterator[Block]:
@@ -75,7 +77,8 @@ def _target(name: str, found: dict[str, Any]) -> Iterator[Block]:
     yield table(rows) if rows else "No new worst hours."
 
 
-def _violations(changed: list[dict[str, Any]]) -> Iterator[Block]:
+def _violations(changed: list[dict[str, Any]], words: dict[str, str]) -> Iterator[Block]:
+    """`words` are for the targets' names."""
     new = sum(found["new"] for found in changed)
     yield Heading("Violations")
     yield (
@@ -84,7 +87,7 @@ def _violations(changed: list[dict[str, Any]]) -> Iterator[Block]:
     )
     rows = [
         {
-            "What": found["what"],
+            "What": " ".join(words.get(word, word) for word in found["what"].split()),
             "Where": found["where"],
             "Hours before": f"{found['hours'][0]:,}",
             "Hours now": f"{found['hours'][1]:,}",
