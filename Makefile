@@ -27,7 +27,7 @@ develop: $(VENV)/.installed-develop
 
 # On two cores, in the groups and the order that tests/conftest.py gives.
 TEST = "$(BIN)/python" -m pytest -n 2 --dist loadgroup --no-loadscope-reorder
-SLOW = cluster flows service/test_serve.py study/test_simbench.py test_check_gpu.py
+SLOW = cluster dashboard flows service/test_serve.py study/test_simbench.py test_check_gpu.py
 
 test: develop
 	$(TEST)

@@ -68,7 +68,9 @@ services:
 
   prefect-server:
     <<: *image
-    command: prefect server start --host 0.0.0.0 --port 4200
+    command: >-
+      uvicorn --factory gridlab.flows.runtime.reports:server_with_reports
+      --host 0.0.0.0 --port 4200 --log-level warning
     environment:
       <<: *keep-inside
       PREFECT_SERVER_API_AUTH_STRING: *login
@@ -83,6 +85,8 @@ services:
       PREFECT_SERVER_UI_API_URL: /api
       PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT: "false"
       PREFECT_SERVER_UI_STATIC_DIRECTORY: /home/gridlab/dashboard
+    volumes:
+      - results:/results:ro  # for the reports that the dashboard links to
     ports:
       - 127.0.0.1:4200:4200
     depends_on:

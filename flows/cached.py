@@ -14,10 +14,11 @@ from gridlab.errors import InputError, RunError
 from gridlab.flows.runtime import prefect_home, progress
 from gridlab.flows.runtime.gpu import finds_gpu
 from gridlab.flows.runtime.history import INCOMPLETE, RunRecord
-from gridlab.pipeline.work import Found, Pending, Workers, title_of
+from gridlab.pipeline.work import Found, Pending, Workers
 from gridlab.report.dashboard import result_cards
 from gridlab.store.entries import NotStoredError, without_computing
 from gridlab.store.results import Results
+from gridlab.tasks.titles import title_of
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -1,4 +1,4 @@
-"""The fault sweep, the classifier's training, and the whole study, which has them as subflows."""
+"""The fault sweep, the classifier's training, and the whole study in one run."""
 
 from collections.abc import Callable
 from functools import partial
@@ -37,11 +37,12 @@ def learn(
     name="study", flow_run_name="study {plan.name}", validate_parameters=False, persist_result=False
 )
 def whole(plan: StudyPlan, device: str = "auto") -> Results:
+    """Subflows would hide the tasks, the progress and the cards from the run that was started."""
     return whole_study(
         plan,
-        scan=partial(subflow(scan), device=device),
-        sweep=subflow(sweep),
-        learn=partial(subflow(learn), device=device),
+        scan=partial(scan.fn, device=device),
+        sweep=sweep.fn,
+        learn=partial(learn.fn, device=device),
     )
 
 

@@ -4,17 +4,20 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from functools import lru_cache
 from typing import ParamSpec, TypeVar, cast
 from uuid import UUID
 
 import dask
+import httpx
 from distributed.scheduler import KilledWorker, NoValidWorkerError, NoWorkerError
-from prefect import get_run_logger
+from prefect import get_client, get_run_logger
 from prefect.artifacts import (
     create_markdown_artifact,
     create_progress_artifact,
     update_progress_artifact,
 )
+from prefect.client.orchestration import SyncPrefectClient
 from prefect.context import FlowRunContext
 from prefect_dask import DaskTaskRunner
 
@@ -23,7 +26,8 @@ from gridlab.flows.runtime import progress
 from gridlab.flows.runtime.recording import optional
 from gridlab.flows.runtime.workers import has_gpu_worker, require_fit_workers, training_device
 from gridlab.pipeline.work import Found, Pending, Workers
-from gridlab.report.dashboard import Card, paragraph, result_cards
+from gridlab.report.cards import Card, paragraph
+from gridlab.report.dashboard import report_address, result_cards
 from gridlab.store.entries import Entry
 from gridlab.store.results import Results
 from gridlab.tasks.stage import task_of
@@ -46,7 +50,7 @@ class DaskWorkers(Workers):
         super().__init__(training_device(client, device))
         self.threads = sum(client.nthreads().values())
         self._on_gpu_worker = device != "cpu" and has_gpu_worker(client)
-        self._progress = ProgressArtifact()
+        self._progress = _progress_of(context.flow_run and context.flow_run.id)
 
     def submit(self, stage: Callable[P, Found], *args: P.args, **kwargs: P.kwargs) -> Pending:
         return task_of(stage).submit(*args, **kwargs)
@@ -76,8 +80,18 @@ class DaskWorkers(Workers):
         self._progress.show(title, done, total)
 
     def show_results(self, results: Results) -> None:
-        for card in result_cards(results):
-            publish_card(card, results.summary["study"])
+        with optional(), get_client(sync_client=True) as client:
+            for card in result_cards(results, linked=shows_report(client, results)):
+                publish_card(card, results.summary["study"])
+
+
+def shows_report(client: SyncPrefectClient, results: Results) -> bool:
+    """A plain Prefect server does not, and nor does gridlab's if it cannot see the folder."""
+    try:
+        client.request("POST", report_address(results))  # type: ignore[arg-type]
+    except httpx.HTTPStatusError:
+        return False
+    return True
 
 
 def publish_card(card: Card, study: str) -> None:
@@ -85,6 +99,12 @@ def publish_card(card: Card, study: str) -> None:
     if FlowRunContext.get():
         with optional():
             create_markdown_artifact(card.markdown, key=card.key(study), description=card.title)
+
+
+@lru_cache(maxsize=2)  # a flow and its subflow
+def _progress_of(run: UUID | None) -> "ProgressArtifact":
+    """A run has one, however many workflows it goes through."""
+    return ProgressArtifact()
 
 
 class ProgressArtifact:
@@ -98,7 +118,7 @@ class ProgressArtifact:
         if time.monotonic() + _PROGRESS_EVERY_S * (done == total) < self._due:
             return
         percent = round(100 * done / total) if total else 100
-        description = paragraph(f"{step}: {done} of {total} tasks")
+        description = paragraph(f"{done} of {total} done: {step}")
         self._due = math.inf  # if the server does not answer, it is not asked again
         with optional():
             if self._id:

@@ -10,8 +10,9 @@ from prefect.cache_policies import NO_CACHE
 from prefect.context import TaskRunContext
 from prefect.states import Completed
 
-from gridlab.pipeline.work import title_of
+from gridlab.errors import InputError, RunError
 from gridlab.store.entries import Entry
+from gridlab.tasks.titles import title_of
 
 
 @cache
@@ -43,6 +44,15 @@ class _ToTheDashboard(logging.Handler):
         if TaskRunContext.get():
             get_run_logger().log(record.levelno, record.getMessage())
 
+
+def _without_traceback(record: logging.LogRecord) -> bool:
+    """gridlab's own errors say all that a user needs."""
+    if record.exc_info and isinstance(record.exc_info[1], InputError | RunError):
+        record.exc_info = None
+    return True
+
+
+logging.getLogger("prefect.task_runs").addFilter(_without_traceback)
 
 _stages = logging.getLogger("gridlab.stage")
 _stages.addHandler(_ToTheDashboard())

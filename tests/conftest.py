@@ -22,7 +22,14 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 # Fixtures that start servers. The modules that use one run in one process, so it starts once.
 _SERVERS = ("cluster", "services")
 # The longest go first, so that no process is left working alone at the end.
-_LONGEST = (*_SERVERS, "tests/service", "tests/flows", "tests/test_docs", "tests/tsa")
+_LONGEST = (
+    *_SERVERS,
+    "tests/dashboard",
+    "tests/service",
+    "tests/flows",
+    "tests/test_docs",
+    "tests/tsa",
+)
 
 
 def pytest_collection_modifyitems(items):

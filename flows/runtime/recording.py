@@ -9,22 +9,24 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar, cast
 from uuid import uuid4
 
 import httpx
-from prefect import Flow, get_client, tags
+from prefect import Flow, get_client, get_run_logger, tags
 from prefect.client.schemas import FlowRun
 from prefect.context import FlowRunContext, SyncClientContext, TagsContext
 from prefect.events.worker import EventsWorker
-from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound, TerminationSignal
+from prefect.exceptions import FailedRun, ObjectAlreadyExists, ObjectNotFound, TerminationSignal
 from prefect.logging.handlers import APILogWorker
 from prefect.results import ResultStore
 from prefect.settings import temporary_settings
+from prefect.states import Failed, State
 from prefect.task_runners import TaskRunner
 
+from gridlab.errors import InputError, RunError
 from gridlab.flows.runtime import TAG, progress
 from gridlab.flows.runtime.history import INCOMPLETE
 
@@ -44,12 +46,14 @@ def recorded(flow: Flow[P, R], runner: TaskRunner[Any]) -> Callable[P, R]:
         outcome: list[Any] = []
 
         @wraps(flow.fn)
-        def noted(*args: P.args, **kwargs: P.kwargs) -> R:
+        def noted(*args: P.args, **kwargs: P.kwargs) -> Any:
             try:
-                with TagsContext(current_tags=set()):  # or tasks would wait for the server
+                with _untagged():
                     outcome.append(flow.fn(*args, **kwargs))
             except BaseException as error:
                 outcome.append(error)
+                if isinstance(error, InputError | RunError):
+                    return failed(error)
                 raise
             return outcome[0]
 
@@ -57,7 +61,7 @@ def recorded(flow: Flow[P, R], runner: TaskRunner[Any]) -> Callable[P, R]:
         copy.fn = noted
         copy.serialize_parameters = _without_plans  # type: ignore[method-assign]
         with _impatient_client() as context:
-            with optional(), tags(TAG):
+            with optional(), suppress(FailedRun), tags(TAG):
                 return copy(*args, **kwargs)
             if not outcome:  # the server went before the flow began
                 with (
@@ -70,7 +74,7 @@ def recorded(flow: Flow[P, R], runner: TaskRunner[Any]) -> Callable[P, R]:
                         result_store=cast(ResultStore, ResultStore().update_for_flow(copy)),
                     ),
                 ):
-                    return noted(*args, **kwargs)
+                    noted(*args, **kwargs)
         if isinstance(outcome[0], TerminationSignal):  # as Prefect would have passed it on
             signal.raise_signal(outcome[0].signal)
         if isinstance(outcome[0], BaseException):
@@ -78,6 +82,32 @@ def recorded(flow: Flow[P, R], runner: TaskRunner[Any]) -> Callable[P, R]:
         return outcome[0]
 
     return run
+
+
+@contextmanager
+def tasks_on(runner: TaskRunner[Any]) -> Iterator[None]:
+    """Give the running flow another runner. A subflow would hide the work from the run."""
+    context = FlowRunContext.get()
+    assert context
+    with (
+        runner.duplicate() as started,
+        context.model_copy(update={"task_runner": started}),
+        _impatient_client(),
+        _untagged(),
+    ):
+        yield
+
+
+def failed(error: InputError | RunError) -> State[Any]:
+    """For a flow to return. If it raised the error, Prefect would log a traceback."""
+    for line in str(error).splitlines():
+        get_run_logger().error(line)
+    return Failed(message=str(error))
+
+
+def _untagged() -> TagsContext:
+    """Tasks that have tags wait for the server."""
+    return TagsContext(current_tags=set())
 
 
 def _without_plans(parameters: dict[str, Any]) -> dict[str, str]:

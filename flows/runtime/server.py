@@ -22,6 +22,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from gridlab.flows.runtime.dashboard import Listener
 from gridlab.flows.runtime.history import History
 from gridlab.flows.runtime.process import serve
+from gridlab.flows.runtime.reports import server_with_reports
 
 _FLUSH_TIMEOUT_S = 5
 # The dashboard loads nothing from any other site, and sends nothing to one.
@@ -91,10 +92,8 @@ class PrefectServer:
             self._thread.join(_FLUSH_TIMEOUT_S)
 
     def _app(self) -> ASGIApp:
-        from prefect.server.api.server import create_app  # which reads the settings made above
-
         self._loop = asyncio.get_running_loop()
-        return _guarded(create_app())
+        return _guarded(server_with_reports())
 
 
 def _guarded(app: ASGIApp) -> ASGIApp:

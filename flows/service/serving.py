@@ -3,9 +3,10 @@
 import asyncio
 import multiprocessing
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from threading import Thread
 from typing import Any, NoReturn
@@ -17,10 +18,12 @@ from prefect.runner import Runner
 
 from gridlab.errors import RunError
 from gridlab.flows.runtime import prefect_home
+from gridlab.flows.runtime.recording import server_answers
 from gridlab.flows.runtime.session import HEARTBEAT_S
 from gridlab.flows.service.dead_runs import create_crash_automation, time_unfinished_runs
 from gridlab.flows.service.served import Served
 from gridlab.pipeline.watch.files import LOOK_EVERY_S
+from gridlab.report.cards import key_stem
 from gridlab.study import LoadedCase
 
 _POLL_EVERY_S = 5
@@ -42,12 +45,15 @@ def run_service(
     runner._tmp_dir = prefect_home(studies[0][1]["store"]) / "runner"
     with get_client(sync_client=True) as client:
         create_crash_automation(client)
-        served = [Served(case, parameters, runner, client) for case, parameters in studies]
+        keys = _card_keys([case.name for case, _ in studies])
+        served = [
+            Served(*study, key, runner, client) for study, key in zip(studies, keys, strict=True)
+        ]
         time_unfinished_runs(client)
         for study in served:
             study.resume_rescan()
 
-        with _polling(runner) as polling:
+        with _closing_cards(served), _polling(runner) as polling:
             ready()
             while polling.is_alive():
                 for study in served:
@@ -57,6 +63,24 @@ def run_service(
                         get_logger("gridlab").warning("The server did not answer: %s", error)
                 time.sleep(LOOK_EVERY_S)
     raise RunError("The service has lost the Prefect server. Start both again.")
+
+
+def _card_keys(studies: Sequence[str]) -> Iterator[str]:
+    """North and north have one stem, but must not have one card."""
+    seen: Counter[str] = Counter()
+    for stem in map(key_stem, studies):
+        seen[stem] += 1
+        yield f"{stem}-status" + f"-{seen[stem]}" * (seen[stem] > 1)
+
+
+@contextmanager
+def _closing_cards(served: Sequence[Served]) -> Iterator[None]:
+    try:
+        yield
+    finally:
+        with suppress(httpx.HTTPError):
+            for study in served if server_answers() else ():
+                study.card.close()
 
 
 @contextmanager

@@ -42,6 +42,7 @@ def serve(
     from gridlab.flows.runtime.dashboard import PASSWORD_VARIABLE, Listener, Notice, own_login
     from gridlab.flows.runtime.session import session
     from gridlab.pipeline.watch.studies import data_for, read_studies
+    from gridlab.report import STUDIES_PATH
     from gridlab.store.entries import Store
 
     if not os.environ.get("PREFECT_API_URL"):
@@ -73,7 +74,8 @@ def serve(
         from gridlab.flows.service.serving import run_service
 
         os.environ[SCHEDULER_VARIABLE] = str(runner.address)
-        greeting = f"Dashboard: {get_current_settings().ui_url}"
+        address = get_current_settings().ui_url
+        greeting = f"Dashboard: {address}\nThe studies' cards: {address}{STUDIES_PATH}"
         if dashboard:  # the password itself is not printed, as this may go to a log
             place = PASSWORD_VARIABLE if own_login() else Notice(root).login_file
             greeting += f"\nLog in with the user:password in {place}"

@@ -10,6 +10,7 @@ from gridlab.pipeline.learn.plan import plan_learning
 from gridlab.pipeline.scan.plan import ScanPlan, plan_scan
 from gridlab.store.results import Results
 from gridlab.study import LoadedCase, LoadedStudy
+from gridlab.study.outline import keep_outline
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,4 +40,6 @@ def whole_study(
         scanned = scan(plan_scan(case, store=store, out=out / "scan", seed=seed))
         sets = [representative_hours(case, scanned)]
     learning = plan_learning(case, sets, store=store, out=out, seed=seed, update=plan.update)
-    return learn(learning, scan=scanned, faults=sweep(learning.sweep))
+    results = learn(learning, scan=scanned, faults=sweep(learning.sweep))
+    keep_outline(learning.models, case)
+    return results

@@ -1,7 +1,7 @@
 """Stages, whose results are cached in the store, and the workers that run them."""
 
 import platform
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from datetime import UTC, datetime
 from functools import wraps
@@ -37,13 +37,6 @@ def stage(compute: Callable[P, Tables]) -> Callable[P, Entry]:
         return store.fetch(compute.__name__, key, lambda: compute(*args, **kwargs))
 
     return fetch
-
-
-def title_of(stage: Callable[..., Any], arguments: Mapping[str, Any]) -> str:
-    """What the dashboard calls a task, as in "Label hours: load_margin"."""
-    title, target = stage.__name__.replace("_", " ").capitalize(), arguments.get("target")
-    name = getattr(target, "name", target)
-    return f"{title}: {name}" if isinstance(name, str) else title
 
 
 class Pending(Protocol):

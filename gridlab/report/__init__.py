@@ -5,3 +5,7 @@
 """
 
 REPORT_FILE = "report.html"
+
+# On the dashboard's server.
+REPORTS_PATH = "/reports"
+STUDIES_PATH = "/v2/artifacts?name=-status"

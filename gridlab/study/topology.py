@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from gridlab.dynamics.devices import Device, Dynamics
+from gridlab.dynamics.settings import Scenario
 from gridlab.grid.model import CompensatorKind, Grid
 from gridlab.grid.names import take_out_of_service, windings
 from gridlab.grid.steps import Steps
@@ -19,6 +20,8 @@ from gridlab.year.fleet import shut_by
 _DIGITS = 10  # fewer than a float has, so that rounding in a reader's arithmetic changes nothing
 _LENGTH = 16
 
+Element = tuple[str, str]  # what users call it, and a text of all in it that a fingerprint counts
+
 
 def topology_of(case: LoadedCase) -> str:
     """The fingerprint by which the study's models, and the watcher, know it.
@@ -27,17 +30,34 @@ def topology_of(case: LoadedCase) -> str:
     """
     for_a_year = case.settings.year is not None
     electrical = fingerprint(case.grid, case.required_dynamics(), for_a_year=for_a_year)
-    units = case.grid.units
-    shut = shut_by(case.settings.operation, units) & units.available & for_a_year
-    text = json.dumps([electrical, terms_of(case), *sorted(set(units.kind[shut].tolist()))])
+    text = json.dumps([electrical, terms_of(case), *_kinds_shut(case)])
     return hashlib.sha256(text.encode()).hexdigest()[: len(electrical)]
 
 
 def topologies_of(case: LoadedCase) -> frozenset[str]:
     """All that its classifier must cover. Without a year, it learns each scenario's grid."""
-    scenarios = () if case.settings.year else case.settings.dynamics.scenarios
-    grids = [take_out_of_service(case.grid, scenario.out_of_service) for scenario in scenarios]
+    grids = [take_out_of_service(case.grid, s.out_of_service) for s in _scenarios(case)]
     return frozenset(topology_of(replace(case, grid=grid)) for grid in grids or [case.grid])
+
+
+def elements_of(case: LoadedCase) -> list[Element]:
+    """All that `topologies_of` depends on, so that a change of topology can be named."""
+    return [
+        *_elements(case.grid, case.required_dynamics(), case.settings.year is not None),
+        *((f"the setting {name}", f"{name} {value}") for name, value in terms_of(case).items()),
+        ("the setting operation.condensers or operation.csp", f"shut {_kinds_shut(case)}"),
+        *((f"scenario {s.name}", f"out {sorted(s.out_of_service)}") for s in _scenarios(case)),
+    ]
+
+
+def _scenarios(case: LoadedCase) -> tuple[Scenario, ...]:
+    return () if case.settings.year else case.settings.dynamics.scenarios
+
+
+def _kinds_shut(case: LoadedCase) -> list[str]:
+    units, for_a_year = case.grid.units, case.settings.year is not None
+    shut = shut_by(case.settings.operation, units) & units.available & for_a_year
+    return sorted(set(units.kind[shut].tolist()))
 
 
 def terms_of(case: LoadedCase) -> dict[str, Any]:
@@ -69,21 +89,22 @@ def fingerprint(grid: Grid, dynamics: Dynamics, *, for_a_year: bool = False) -> 
     from one that the study takes out of service. Otherwise the two are the same. Likewise, taps
     and switched shunts move only in a year, and otherwise count as fixed where the case has them.
     """
+    texts = sorted(text for _, text in _elements(grid, dynamics, for_a_year))
+    return hashlib.sha256("\n".join(texts).encode()).hexdigest()[:_LENGTH]
+
+
+def _elements(grid: Grid, dynamics: Dynamics, for_a_year: bool) -> Iterator[Element]:
     bus = _bus_labels(grid)
-    elements = [
-        f"frequency {_text(grid.frequency_hz)}",
-        *_shunts(grid, bus),
-        *_branches(grid, bus),
-        *_links(grid, bus),
-        *_units(grid, bus, dynamics, for_a_year),
-        *(
-            f"load {d.bus} {_text(d.p_share, d.q_share)} {_device(d.device)}"
-            for d in dynamics.loads
-        ),
-        *_compensators(grid, bus),
-        *(_stepped_controls(grid, bus) if for_a_year else ()),
-    ]
-    return hashlib.sha256("\n".join(sorted(elements)).encode()).hexdigest()[:_LENGTH]
+    yield "the frequency", f"frequency {_text(grid.frequency_hz)}"
+    yield from _shunts(grid, bus)
+    yield from _branches(grid, bus)
+    yield from _links(grid, bus)
+    yield from _units(grid, bus, dynamics, for_a_year)
+    for load in dynamics.loads:
+        text = f"load {load.bus} {_text(load.p_share, load.q_share)} {_device(load.device)}"
+        yield f"the load's model at bus {load.bus}", text
+    yield from _compensators(grid, bus)
+    yield from _stepped_controls(grid, bus) if for_a_year else ()
 
 
 def _bus_labels(grid: Grid) -> list[str]:
@@ -107,32 +128,35 @@ def _bus_labels(grid: Grid) -> list[str]:
     return labels
 
 
-def _shunts(grid: Grid, bus: list[str]) -> Iterator[str]:
+def _shunts(grid: Grid, bus: list[str]) -> Iterator[Element]:
     shunt_mva = grid.buses.shunt_mw + 1j * grid.buses.shunt_mvar
     np.add.at(shunt_mva, grid.switched_shunts.bus, 1j * grid.switched_shunts.mvar)
     for at in np.flatnonzero(shunt_mva):
-        yield f"shunt {bus[at]} {_text(shunt_mva[at])}"
+        yield f"the shunt at bus {grid.buses.number[at]}", f"shunt {bus[at]} {_text(shunt_mva[at])}"
 
 
-def _compensators(grid: Grid, bus: list[str]) -> Iterator[str]:
+def _compensators(grid: Grid, bus: list[str]) -> Iterator[Element]:
     """A converter is part of its link."""
     others = grid.compensators
     for k in np.flatnonzero(others.kind != CompensatorKind.CONVERTER):
         limits = _text(others.q_min_mvar[k], others.q_max_mvar[k])
-        yield f"{others.kind[k]} at {bus[others.bus[k]]} {limits}"
+        at = bus[others.bus[k]]
+        yield f"the compensator at bus {at}", f"{others.kind[k]} at {at} {limits}"
 
 
-def _stepped_controls(grid: Grid, bus: list[str]) -> Iterator[str]:
+def _stepped_controls(grid: Grid, bus: list[str]) -> Iterator[Element]:
     """The settings that each can take. Its band is a set-point, and no part of the network."""
     steps, tapped, shunts = Steps.of(grid), grid.branches[grid.taps.branch], grid.switched_shunts
     places = [f"{bus[a]} {bus[b]}" for a, b in zip(tapped.from_bus, tapped.to_bus, strict=True)]
     places += [bus[at] for at in shunts.bus]
+    names = [f"branch {name}" for name in tapped.name]
+    names += [f"the shunt at bus {bus[at]}" for at in shunts.bus]
     for k in np.flatnonzero(np.r_[grid.taps.acts & tapped.in_service, shunts.acts]):
         settings = steps.setting[steps.first[k] : steps.first[k + 1]]
-        yield f"steps of {steps.kind[k]} {places[k]} {_text(*settings)}"
+        yield f"the steps of {names[k]}", f"steps of {steps.kind[k]} {places[k]} {_text(*settings)}"
 
 
-def _branches(grid: Grid, bus: list[str]) -> Iterator[str]:
+def _branches(grid: Grid, bus: list[str]) -> Iterator[Element]:
     """Each end with its row of the admittance matrix, so either end may be written first."""
     branches, admittances = grid.branches, grid.branches.admittances()
     for k in np.flatnonzero(branches.in_service):
@@ -140,15 +164,18 @@ def _branches(grid: Grid, bus: list[str]) -> Iterator[str]:
             f"{bus[branches.from_bus[k]]} {_text(*admittances[k, 0])}",
             f"{bus[branches.to_bus[k]]} {_text(*admittances[k, 1, ::-1])}",
         )
-        yield f"branch {sorted(ends)}"
+        name, number = branches.name[k], grid.buses.number
+        address = f"{number[branches.from_bus[k]]}-{number[branches.to_bus[k]]}"
+        where = "" if address in name else f" ({address})"
+        yield f"branch {name}{where}", f"branch {sorted(ends)}"
 
 
-def _links(grid: Grid, bus: list[str]) -> Iterator[str]:
+def _links(grid: Grid, bus: list[str]) -> Iterator[Element]:
     for one, other in zip(grid.links.from_bus, grid.links.to_bus, strict=True):
-        yield f"link {sorted([bus[one], bus[other]])}"
+        yield f"DC link {bus[one]}-{bus[other]}", f"link {sorted([bus[one], bus[other]])}"
 
 
-def _units(grid: Grid, bus: list[str], dynamics: Dynamics, for_a_year: bool) -> Iterator[str]:
+def _units(grid: Grid, bus: list[str], dynamics: Dynamics, for_a_year: bool) -> Iterator[Element]:
     units, plant_of = grid.units, {plant.unit: plant for plant in dynamics.plants}
     for unit in np.flatnonzero(units.available & (units.online | for_a_year)):
         words = ["unit" if units.online[unit] else "standby", bus[units.bus[unit]]]
@@ -157,7 +184,7 @@ def _units(grid: Grid, bus: list[str], dynamics: Dynamics, for_a_year: bool) -> 
             words += sorted(map(_device, plant.devices))
             if units.step_up_impedance_pu[unit]:
                 words.append(_text(units.step_up_impedance_pu[unit], units.step_up_ratio[unit]))
-        yield " ".join(words)
+        yield f"unit {units.name[unit]}", " ".join(words)
 
 
 def _device(device: Device) -> str:

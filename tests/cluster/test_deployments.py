@@ -10,8 +10,9 @@ import httpx
 import psutil
 import pytest
 
+from gridlab.flows.runtime.history import INCOMPLETE
 from tests import two_bus
-from tests.cluster.compose import PASSWORD, ROOT, program
+from tests.cluster.compose import LOOPBACK, PASSWORD, ROOT, Container, free_port, program
 from tests.cluster.runs import ending, started
 from tests.doors import assert_dask_is_closed
 from tests.waiting import wait_until
@@ -69,6 +70,28 @@ def test_a_run_with_the_wrong_password_is_refused(cluster, tmp_path):
 
     assert code == 2
     assert "PREFECT_API_AUTH_STRING" in message
+
+
+def test_on_a_plain_prefect_server_a_card_gives_the_reports_place_and_no_link(cluster, tmp_path):
+    two_bus.write_study(tmp_path / "plain", load_mw=two_bus.LOAD_MW[:48])
+    port = free_port()
+    command = ["prefect", "server", "start", "--no-services", "--host", LOOPBACK, "--port", port]
+    api_url = f"http://{LOOPBACK}:{port}/api"
+    environment = cluster.environment("prefect-server") | {"PREFECT_API_URL": api_url}
+    health = ["curl", "--fail", f"{api_url}/ready"]
+    server = Container(command, health, tmp_path / "log", env=environment, cwd=tmp_path)
+    try:
+        wait_until(server.is_healthy)
+        with started(cluster, tmp_path, "scan", "plain", PREFECT_API_URL=api_url) as run:
+            code, message = ending(run)
+    finally:
+        server.kill()
+
+    assert code == 0
+    assert message != INCOMPLETE
+    (card,) = cluster.ask("artifacts/filter", artifacts={"key": {"any_": ["plain-verdict"]}})
+    assert f"{tmp_path / 'out'}. For the report, open report.html there." in card["data"]
+    assert "<a " not in card["data"]
 
 
 def test_prefect_yaml_deploys_a_yearly_rescan_and_an_update_on_an_event(cluster, tmp_path):

@@ -1,16 +1,12 @@
 """`gridlab serve` as the compose file runs it: a real server, scheduler and separate workers."""
 
 import json
-import re
 import subprocess
-import sys
-import threading
 import time
 from datetime import datetime, timedelta
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from urllib.parse import urlencode
 from zoneinfo import ZoneInfo
 
+import httpx
 import pandas as pd
 import pytest
 from distributed import get_task_stream
@@ -20,8 +16,9 @@ from gridlab.study import load_case
 from gridlab.study.topology import topology_of
 from tests import two_bus
 from tests.browser import chromium, visit
-from tests.cluster.compose import ROOT
 from tests.cluster.runs import Gate, started
+from tests.dashboard.pages import Dashboard
+from tests.manual import example, webhook
 from tests.service import three_machines
 from tests.waiting import wait_until
 
@@ -49,22 +46,9 @@ LAST_YEAR_MW = two_bus.LOAD_MW.iloc[:48]
 NEXT_YEAR_MW = (LAST_YEAR_MW * 1.02).round(3).shift(365, freq="D")
 
 
-def example(language, word):
-    """The block of the manual that holds this word."""
-    manual = (ROOT / "docs/guides/service.md").read_text(encoding="utf-8")
-    return next(b for b in re.findall(f"```{language}\n(.*?)```", manual, re.S) if word in b)
-
-
 def gpu_workers(client):
     workers = client.scheduler_info(n_workers=-1)["workers"]
     return {at for at, about in workers.items() if "GPU" in about["resources"]}
-
-
-class Webhook(BaseHTTPRequestHandler):
-    def do_POST(self):
-        self.server.told.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-        self.send_response(204)
-        self.end_headers()
 
 
 class Site:
@@ -119,15 +103,8 @@ class Site:
 
 @pytest.fixture(scope="module")
 def told(cluster):
-    """What a webhook receives, once the manual's example has subscribed it to failures."""
-    with HTTPServer(("127.0.0.1", 0), Webhook) as server:
-        server.told = []
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        url = {"WEBHOOK_URL": f"http://127.0.0.1:{server.server_port}"}
-        command = [sys.executable, "-c", example("python", "WEBHOOK_URL")]
-        subprocess.run(command, env=cluster.environment("gridlab") | url, check=True)
-        yield server.told
-        server.shutdown()
+    with webhook(cluster.environment("gridlab")) as messages:
+        yield messages
 
 
 @pytest.fixture(scope="module")
@@ -189,8 +166,8 @@ def test_next_years_scan_is_visible_and_a_scheduled_scan_fires(site, rescanned):
         two_bus.margin(NEXT_YEAR_MW).to_dict(), abs=5e-4
     )
     assert "first" in json.loads((folder / "changes.json").read_text())["not_compared"]
-    schedules = {"name": {"any_": [YEAR]}}
-    wait_until(lambda: site.ask("deployments/filter", deployments=schedules)[0]["schedules"] == [])
+    named = {"flows": {"name": {"any_": ["rescan"]}}, "deployments": {"name": {"any_": [YEAR]}}}
+    wait_until(lambda: site.ask("deployments/filter", **named)[0]["schedules"] == [])
 
 
 def test_with_no_gpu_worker_the_first_model_is_trained_all_the_same(site, trained):
@@ -228,41 +205,14 @@ def test_another_system_can_send_the_event_and_a_known_topology_costs_nothing(si
     assert site.models.versions() == versions
 
 
-def test_the_dashboard_shows_a_run_and_its_artifacts(site, rescanned, trained, tmp_path):
-    def open_run(name):
-        search = urlencode({"flow-run-search": name, "hide-subflows": "false"})
-        page.goto(f"{site.cluster.dashboard}/v2/runs?{search}")
-        page.get_by_role("link", name=name, exact=True).last.click()
-        page.get_by_role("tab", name="Artifacts").click()
-
-    def artifact(title):
-        page.get_by_text(title, exact=True).click()
-        shown = page.get_by_test_id("markdown-display")
-        shown.get_by_text("The results are in").wait_for()
-        page.screenshot(path=tmp_path / f"{title}.png")
-        return shown
-
+def test_the_studys_card_opens_the_report_behind_the_password(site, rescanned):
     with chromium() as browser, visit(browser, site.cluster.dashboard) as seen:
-        page = seen.page
-        page.locator("input[type=password]").fill(":".join(site.cluster.login))
-        page.keyboard.press("Enter")
-        page.get_by_role("link", name="Deployments").wait_for()
-
-        open_run(f"scan {YEAR}")
-        page.get_by_text("1 of 1 tasks").wait_for()
-        worst = artifact("The worst hours")
-        assert f"{NEXT_YEAR_MW.idxmax():%Y-%m-%d %H:%M}" in worst.inner_text()
-        assert YEAR in worst.inner_text()
-        assert worst.locator("a, code").count() == 0
-        page.go_back()
-        plot = artifact("The year's plot").locator("img")
-        assert plot.evaluate("image => image.decode().then(() => image.naturalWidth)") > 0
-
-        open_run("learn loop")
-        assert "false alarms" in artifact("The model's scores").inner_text()
-        page.go_back()
-        assert "passed the gate" in artifact("The gate's decision: passed").inner_text()
-    assert seen.hosts == {"127.0.0.1"}
+        dashboard = Dashboard(seen, site.cluster.dashboard, ":".join(site.cluster.login))
+        card = dashboard.status("feeder-a-b-c", "of 48 hours are secure", "No re-scan is scheduled")
+        link = card.get_by_role("link", name="Open the report").get_attribute("href")
+        assert YEAR in dashboard.open_report(card).locator("h1").inner_text()
+    assert (seen.hosts, seen.errors) == ({"127.0.0.1"}, [])
+    assert httpx.post(f"{site.cluster.dashboard}/api{link}", trust_env=False).status_code == 401
 
 
 def test_dead_runs_become_crashed_and_the_manuals_webhook_is_told(site, killed, told):

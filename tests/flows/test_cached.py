@@ -58,6 +58,6 @@ def test_it_needs_no_prefect_dask_or_torch_and_is_recorded_once(scanner, tmp_pat
     assert before < run.start_time < run.end_time < after
     assert [t.state_name for t in tasks if t.name == "Operate hours"] == ["Cached"] * 4
     assert [t.name for t in tasks if t.state_name != "Cached"] == ["Publish results"]
-    assert "Label hours: sigma_min" in {task.name for task in tasks}
-    assert {card.key for card in cards} == {"feeder-worst-hours", "feeder-year"}
+    assert "Evaluate hours: Jacobian σmin" in {task.name for task in tasks}
+    assert {card.key for card in cards} == {"feeder-verdict", "feeder-worst-hours", "feeder-year"}
     assert [log.message for log in logs] == [text for _, text in json.loads(record)["logs"]]

@@ -2,9 +2,10 @@
 
 import os
 import signal
+import sqlite3
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,9 +18,9 @@ from gridlab.flows.runtime.dashboard import Notice
 from gridlab.flows.runtime.session import start_server
 from gridlab.store.entries import Store
 from tests import two_bus
-from tests.cluster.test_service import example
 from tests.command import assert_refused, gridlab
 from tests.doors import assert_closed, assert_not_shown
+from tests.manual import example
 from tests.waiting import as_in_a_terminal, has_ended, wait_until
 
 DUE = (datetime.now(UTC) + timedelta(days=300)).replace(day=15, hour=2, minute=0, second=0)
@@ -47,13 +48,13 @@ def next_run(api):
 
 
 @contextmanager
-def serving(folder, **variables):
+def serving(folder, *studies, **variables):
     """The process and the dashboard's address. No process may be left once it has ended."""
     inherited = {k: v for k, v in os.environ.items() if not k.startswith("PREFECT_")}
     printed = folder / "printed"
     with printed.open("w") as output:
         process = psutil.Popen(
-            [sys.executable, "-m", "gridlab", "serve", "feeder", "--port", "0", "--device", "cpu"],
+            [sys.executable, "-m", "gridlab", "serve", *studies, "--port", "0", "--device", "cpu"],
             cwd=folder,
             env=inherited | variables | {"TMPDIR": str(folder / "tmp")},
             preexec_fn=as_in_a_terminal,
@@ -96,7 +97,7 @@ def test_a_service_its_restart_and_its_kill(folder, monkeypatch):
         ask(api, "flow_runs/", name="earlier", flow_id=ask(api, "flows/", name="scan")["id"])
 
     with (
-        serving(folder) as (process, address),
+        serving(folder, "feeder") as (process, address),
         client(f"{address}/api", login := login_file.read_text()) as api,
     ):
         assert f"user:password in {login_file}" in (folder / "printed").read_text()
@@ -109,14 +110,17 @@ def test_a_service_its_restart_and_its_kill(folder, monkeypatch):
         assert not list((folder / "tmp").iterdir())
         assert_refused(gridlab("serve", folder / "feeder", "--store", store), "Another gridlab")
 
-        (rescan,) = ask(api, "deployments/filter")
+        (rescan,) = ask(api, "deployments/filter", flows={"name": {"any_": ["rescan"]}})
         ask(api, f"deployments/{rescan['id']}/create_flow_run", state={"type": "RUNNING"})
         assert end(process, lambda: os.killpg(process.pid, signal.SIGINT)) == 130
     assert not login_file.exists()
+    with closing(sqlite3.connect(store / "prefect" / "prefect.db")) as history:
+        cards = history.execute("SELECT description FROM artifact WHERE key = 'feeder-status'")
+        assert cards.fetchall() == [("The service has stopped.",)]
     assert Notice(store).server() is None
 
     with (
-        serving(folder, PREFECT_API_AUTH_STRING=OWN) as (process, address),
+        serving(folder, "feeder", PREFECT_API_AUTH_STRING=OWN) as (process, address),
         client(f"{address}/api", OWN) as api,
     ):
         assert api.post("flow_runs/filter", auth=tuple(login.split(":"))).status_code == 401
@@ -125,7 +129,7 @@ def test_a_service_its_restart_and_its_kill(folder, monkeypatch):
         assert Notice(store).server() == (f"{address}/api", OWN)
         assert wait_until(lambda: next_run(api)) == f"{DUE:%FT%TZ}"
 
-        resumed = {"name": {"any_": ["scan feeder"]}}  # for the run that was left unfinished
+        resumed = {"name": {"any_": ["rescan feeder"]}}  # for the run that was left unfinished
         wait_until(lambda: ask(api, "task_runs/filter", flow_runs=resumed))
         assert assert_closed([process, *process.children(recursive=True)]) == 1  # with a run's
         assert end(process, process.kill) == -signal.SIGKILL
@@ -155,6 +159,7 @@ def check_access(process, address, api):
     assert api.get("admin/settings").json()["server"]["analytics_enabled"] is False
 
     page = api.get(f"{address}/", headers={"Accept": "text/html"}, follow_redirects=True)
+    assert page.url.path == "/v2/artifacts"
     assert "<script" in page.raise_for_status().text
     assert "default-src 'self'" in page.headers["Content-Security-Policy"]
     own, other = {"Origin": address}, {"Origin": "http://127.0.0.1:1"}

@@ -91,7 +91,7 @@ def compare_scans(before: Results, now: Results) -> dict[str, Any]:
             if "security" in was
         },
         "changed_inputs": _differing(was["input_hashes"], is_["input_hashes"]),
-        "changed_settings": _differing(_settings(was), _settings(is_)),
+        "changed_settings": changed_settings(was["settings"], is_["settings"]),
         "targets": {
             name: _target_changes(name, (was, is_), (earlier, later), counterparts)
             for name in comparable
@@ -144,11 +144,16 @@ def _newly_lost(
     return {time: then for time, then in counterparts.items() if then and is_[time] > was[then]}
 
 
-def _settings(summary: dict[str, Any]) -> dict[str, Any]:
+def changed_settings(before: dict[str, Any], now: dict[str, Any]) -> list[str]:
+    """The names of those that a scan reads. Both are by section."""
+    return _differing(_by_name(before), _by_name(now))
+
+
+def _by_name(settings: dict[str, Any]) -> dict[str, Any]:
     return {
         f"{section}.{name}": value
         for section in _SCAN_SECTIONS
-        for name, value in (summary["settings"].get(section) or {}).items()
+        for name, value in (settings.get(section) or {}).items()
     }
 
 

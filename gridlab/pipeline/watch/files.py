@@ -8,6 +8,9 @@ from typing import TypeVar
 
 from gridlab.errors import InputError
 from gridlab.grid.read import grid_files
+from gridlab.pipeline.check import readiness
+from gridlab.pipeline.watch.mistakes import with_lines
+from gridlab.store.files import checksum
 from gridlab.study import LoadedCase, load_case
 from gridlab.study.settings import ServiceSettings
 from gridlab.study.source import BUILT_IN, find_study
@@ -67,12 +70,28 @@ class StudyFiles:
             self.wait()
             try:
                 found = read()
-            except (InputError, OSError):
+            except (InputError, OSError) as error:
                 if self._is_still():
-                    raise
+                    raise self._placed(error) from None
             else:
                 if self._is_still():
                     return found
+
+    def mistake(self) -> str:
+        """All that `gridlab check` finds, also in the series, which `look` does not read."""
+        try:
+            readiness(find_study(self._study, data=self._data))
+        except Exception as error:  # not even a reader's own failure may stop the service
+            return str(self._placed(error)) if self._is_still() else ""
+        return ""
+
+    def checksums(self) -> frozenset[str]:
+        """Of the files that the study file names."""
+        named = (self._seen or {}).keys() - {Path(self._study)}
+        return frozenset(checksum(path) for path in named if path.is_file())
+
+    def _placed(self, error: Exception) -> InputError:
+        return InputError(with_lines(str(error), Path(self._study)))
 
     def _is_still(self) -> bool:
         return self._stamps()[0] == self._seen
@@ -81,7 +100,7 @@ class StudyFiles:
         try:
             return load_case(self._study, data=self._data)
         except (InputError, OSError) as error:
-            return InputError(str(error))
+            return self._placed(error)
 
     def _stamps(self) -> tuple[Stamps, float]:
         if self._study.casefold() in BUILT_IN:

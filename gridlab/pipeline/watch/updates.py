@@ -1,4 +1,4 @@
-"""When a study's classifier needs an update."""
+"""When a study's classifier needs an update, and when the study has a mistake in it."""
 
 from collections.abc import Callable
 from enum import StrEnum
@@ -8,11 +8,12 @@ from gridlab.errors import InputError, RunError
 from gridlab.pipeline.watch.files import StudyFiles
 from gridlab.store.models import Models
 from gridlab.study import LoadedCase
+from gridlab.study.outline import change_since, keep_outline
 from gridlab.study.topology import topologies_of
 
 
 class Cover(StrEnum):
-    """Whether the live model covers a study's topologies. Each value is a sentence for the log."""
+    """Whether the live model covers a study's topologies. Each value is a sentence for users."""
 
     COVERED = "The live model covers the topology."
     OUTDATED = "No live model covers the topology."
@@ -32,7 +33,15 @@ def cover_of(models: Models, topologies: frozenset[str]) -> Cover:
     return Cover.OUTDATED
 
 
-def update_until_covered(files: StudyFiles, store: Path, update: Callable[[], object]) -> Cover:
+def change_to_learn(models: Models, case: LoadedCase) -> str:
+    """Why the live model does not cover the study."""
+    live = models.live()
+    return change_since(live, case) if live else "The study has had no live model."
+
+
+def update_until_covered(
+    files: StudyFiles, store: Path, update: Callable[[LoadedCase], object]
+) -> Cover:
     """Check the files before and after each update: they can change while a run waits or works."""
     last = None
     while True:
@@ -43,7 +52,7 @@ def update_until_covered(files: StudyFiles, store: Path, update: Callable[[], ob
         if case is last:
             raise RunError("The update ended, yet no live model covers the topology.")
         last = case
-        update()
+        update(case)
 
 
 class Watch:
@@ -51,38 +60,60 @@ class Watch:
 
     def __init__(self, files: StudyFiles, store: Path, say: Callable[[str], None]) -> None:
         self._files, self._store, self._say = files, store, say
-        self._said = ""
-        self._topologies: frozenset[str] = frozenset()
+        self._said = self._files_mistake = ""
         self._asked: object = None
-        self.case: LoadedCase | None = None  # as it was last read
+        self._judged: object = None
+        # What it last found:
+        self.case: LoadedCase | None = None
+        self.checksums: frozenset[str] = frozenset()  # of the files that the study names
+        self.topologies: frozenset[str] = frozenset()  # none without dynamic data
+        self.mistake = ""  # a line for each problem
+        self.cover: Cover | None = None
+        self.change = ""  # that the live model does not cover
 
     def look(self) -> frozenset[str] | None:
         """The study's topologies, if an update should start for them now."""
         try:
-            return self._look()
+            if (case := self._files.look()) is None:
+                return None
+            if case is not self.case:
+                self._read(case)
+            self._judge(case)
         except (InputError, OSError) as error:
             self._asked = None  # an update may have failed on the same files
-            self._note(f"Nothing starts until this is put right: {error}")
+            self.mistake = str(error)
+            self._note()
             return None
+        self.mistake = self._files_mistake
+        self._note()
 
-    def _look(self) -> frozenset[str] | None:
-        if (case := self._files.look()) is None:
-            return None
-        if case is not self.case:
-            retrains = case.dynamics and case.settings.service.retrain
-            self._topologies = topologies_of(case) if retrains else frozenset()
-            self.case = case
-        if not self._topologies:
-            self._asked = None
-            return None
-        found = cover_of(Models.of(self._store, case.owner), self._topologies)
-        self._note(found)
-        # Other settings may pass the gate where these did not.
-        wanted = self._topologies, case.settings.tsa, case.settings.dynamics
-        asked, self._asked = self._asked, wanted if found is Cover.OUTDATED else None
-        return self._topologies if self._asked and self._asked != asked else None
+        # Other settings or series may succeed where these did not.
+        inputs = case.settings.model_dump(exclude={"service"}), self.checksums
+        wanted = self.topologies, None if self.mistake else inputs
+        is_due = self.cover is Cover.OUTDATED and case.settings.service.retrain
+        asked, self._asked = self._asked, wanted if is_due else None
+        return self.topologies if self._asked and self._asked != asked else None
 
-    def _note(self, message: str) -> None:
-        if message != self._said:
-            self._said = message
+    def _read(self, case: LoadedCase) -> None:
+        self._files_mistake, self.checksums = self._files.mistake(), self._files.checksums()
+        self.topologies = topologies_of(case) if case.dynamics else frozenset()
+        self.case, self._judged = case, None
+
+    def _judge(self, case: LoadedCase) -> None:
+        if not self.topologies:
+            self.cover, self.change = None, ""
+            return
+        models = Models.of(self._store, case.owner)
+        self.cover = cover_of(models, self.topologies)
+        if (judged := (self.cover, models.live())) != self._judged:
+            self._judged = judged
+            keep_outline(models, case)
+            self.change = "" if self.cover is Cover.COVERED else change_to_learn(models, case)
+
+    def _note(self) -> None:
+        message = (
+            f"Runs fail until this is put right: {self.mistake}" if self.mistake else self.cover
+        )
+        if message and message != self._said:
             self._say(message)
+        self._said = message or ""

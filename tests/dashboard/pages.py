@@ -1,0 +1,80 @@
+"""Prefect's dashboard as a user goes through it."""
+
+import os
+from pathlib import Path
+
+from tests.waiting import wait_until
+
+
+class Dashboard:
+    """With GRIDLAB_SCREENSHOTS set to a folder, it keeps a picture of each page that is read."""
+
+    def __init__(self, seen, address, login):
+        self.page, self.address, self._pictures = seen.page, address, 0
+        self.page.locator("input[type=password]").fill(login)
+        self.page.keyboard.press("Enter")
+        self.page.get_by_role("link", name="Deployments").wait_for()
+        # Before its login page, Prefect's own asks the API for data, and is refused.
+        seen.errors[:] = [error for error in seen.errors if "401 (Unauthorized)" not in error]
+
+    def status(self, stem, *words):
+        """A study's card, from the first page, once it has all these words."""
+
+        def shown():
+            answer = self.page.request.post(
+                f"{self.address}/api/artifacts/filter",
+                data={"artifacts": {"key": {"any_": [f"{stem}-status"]}}},
+                headers={"Authorization": f"Basic {login}"},
+            )
+            return any(all(word in card["data"] for word in words) for card in answer.json())
+
+        login = self.page.evaluate("localStorage.getItem('prefect-password')")
+        wait_until(shown)
+        self.page.goto(self.address)
+        tile = self.page.get_by_role("heading", name=f"{stem}-status")
+        tile.wait_for()
+        self.picture()
+        tile.click()
+        self.page.locator("[data-testid^=timeline-card] a").wait_for()
+        self.picture()
+        self.page.locator("[data-testid^=timeline-card] a").click()  # there is only one
+        return self._card(*words)
+
+    def run(self, run):
+        self.page.goto(f"{self.address}/v2/runs/flow-run/{run['id']}")
+
+    def tab(self, name, *words):
+        """The text of one of the open page's tabs, once it has all these words."""
+        self.page.get_by_role("tab", name=name).click()
+        panel = self.page.get_by_role("tabpanel", name=name)
+        for word in words:
+            panel.get_by_text(word).first.wait_for()
+        self.picture()
+        return panel.inner_text()
+
+    def card(self, title):
+        """One of the open run's cards. The browser is left on it, until `page.go_back`."""
+        self.page.get_by_role("tab", name="Artifacts").click()
+        self.page.get_by_text(title, exact=True).click()
+        return self._card()
+
+    def open_report(self, card):
+        card.get_by_role("link", name="Open the report").click()
+        self.page.locator("body.drawn").wait_for()
+        self.picture()
+        return self.page
+
+    def picture(self):
+        if folder := os.environ.get("GRIDLAB_SCREENSHOTS"):
+            self._pictures += 1
+            test = os.environ["PYTEST_CURRENT_TEST"].partition("::test_")[2]
+            name = f"{self._pictures:03}-{test[:20]}.png"
+            self.page.wait_for_timeout(500)
+            self.page.screenshot(path=Path(folder, name), full_page="/v2/" in self.page.url)
+
+    def _card(self, *words):
+        card = self.page.get_by_test_id("markdown-display")
+        card.locator("p").first.wait_for()
+        self.picture()
+        assert [word for word in words if word not in card.inner_text()] == []
+        return card
