@@ -1,5 +1,6 @@
 """The event that says that a study's topology has changed."""
 
+import glob
 import time
 from uuid import UUID
 
@@ -15,7 +16,7 @@ def topology_trigger(study: str) -> DeploymentEventTrigger:
     return DeploymentEventTrigger(
         name=f"Update {study} when its topology changes",
         expect={TOPOLOGY_CHANGED},
-        match={"prefect.resource.id": _resource(study)},
+        match={"prefect.resource.id": glob.escape(_resource(study))},  # a name may have [ or ?
     )
 
 

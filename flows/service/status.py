@@ -17,8 +17,6 @@ from gridlab.flows.work import shows_report
 from gridlab.pipeline.watch.scans import changed_since, last_scan_folder
 from gridlab.pipeline.watch.studies import has_year
 from gridlab.pipeline.watch.updates import Cover, Watch
-from gridlab.report.cards import Card
-from gridlab.report.dashboard import scan_verdict, way_to_report
 from gridlab.report.status import LastScan, Matter, Model, Status, in_zone, status_card
 from gridlab.report.versions import versions_table
 from gridlab.store.models import Models
@@ -45,8 +43,8 @@ class StatusCard:
         watch, zone = self._watch, case.settings.service.time_zone
         problems, under_way = [], []
         if watch.mistake:
-            headline = "The study has a mistake. Runs fail until it is put right."
-            problems.append(Matter(headline, watch.mistake.splitlines()))
+            details = [*watch.mistake.splitlines(), "Runs fail until this is put right."]
+            problems.append(Matter("The study has a mistake.", details))
         for flow in sorted(deployments.keys() & _NOUNS):
             matter, is_over = self._last_run(_NOUNS[flow], deployments[flow], zone)
             if matter and not is_over:
@@ -59,8 +57,11 @@ class StatusCard:
             self._follow_scans(case)
         except (InputError, OSError) as error:
             problems.append(Matter("Stored results cannot be read.", [str(error)]))
-        if model and watch.cover is not Cover.COVERED and model.live:
-            problems.append(Matter("The live model does not cover the grid."))
+        if model and watch.cover is not Cover.COVERED:
+            if model.live:
+                problems.append(Matter("The model does not cover the grid."))
+            elif case.settings.service.retrain and not (problems or under_way):
+                problems.append(Matter("No model has been trained yet."))
 
         results, scan = self._scan or (None, None)
         rescan = deployments.get("rescan")
@@ -76,7 +77,7 @@ class StatusCard:
             model=model,
         )
         if status != self._status:
-            self._show(status_card(status))
+            self._show(status)
             self._status = status
 
     def close(self) -> None:
@@ -85,8 +86,7 @@ class StatusCard:
             at = in_zone(datetime.now(UTC), status.time_zone)
             detail = f"It stopped at {at}. Nothing runs until it serves this study again."
             problems = [Matter("The service has stopped.", [detail]), *status.problems]
-            stopped = replace(status, problems=problems, under_way=[], next_rescan=None)
-            self._show(status_card(stopped))
+            self._show(replace(status, problems=problems, under_way=[], next_rescan=None))
 
     def _last_run(self, noun: str, deployment: UUID, zone: str) -> tuple[Matter | None, bool]:
         """One that is under way, or else the last if it did not succeed; and whether it is over."""
@@ -120,24 +120,15 @@ class StatusCard:
             self._scan = None
         if folder and not self._scan:
             results = Results.open(folder)
-            scan = LastScan(
-                finished=datetime.fromisoformat(results.summary["finished"]),
-                verdict=scan_verdict(results),
-                way_to_report=way_to_report(results, shows_report(self._client, results)),
-            )
-            self._scan = results, scan
+            self._scan = results, LastScan.of(results, linked=shows_report(self._client, results))
 
-    def _show(self, card: Card) -> None:
-        keyed = ArtifactFilter.model_validate({"key": {"any_": [self.key]}})
-        if shown := self._client.read_artifacts(artifact_filter=keyed, limit=1):
-            content = ArtifactUpdate(data=card.markdown, description=card.title)
-            self._client.update_artifact(shown[0].id, content)
-        else:
-            self._client.create_artifact(
-                ArtifactCreate(
-                    key=self.key, type="markdown", data=card.markdown, description=card.title
-                )
-            )
+    def _show(self, status: Status) -> None:
+        client, keyed = self._client, ArtifactFilter.model_validate({"key": {"any_": [self.key]}})
+        (shown,) = client.read_artifacts(artifact_filter=keyed, limit=1) or [
+            client.create_artifact(ArtifactCreate(key=self.key, type="markdown", data=""))
+        ]
+        card = status_card(status, shown.id)
+        client.update_artifact(shown.id, ArtifactUpdate(data=card.markdown, description=card.title))
 
 
 def _cover(cover: Cover, change: str, case: LoadedCase) -> Iterator[str]:

@@ -49,6 +49,15 @@ def paragraph(*parts: str | Link) -> str:
     return f"<p>{' '.join(map(_inline, filter(None, parts)))}</p>"
 
 
+def heading(text: str) -> str:
+    return _element("h3", text)
+
+
+def stacked(*parts: str | Link) -> str:
+    """A paragraph with a line for each part."""
+    return f"<p>{'<br>'.join(map(_inline, parts))}</p>"
+
+
 def lines_of(blocks: Iterable[Block]) -> Iterator[str]:
     for block in in_brief(blocks):
         match block:
@@ -56,7 +65,7 @@ def lines_of(blocks: Iterable[Block]) -> Iterator[str]:
                 rows = [(f"{h.figure} {h.meaning}", h.detail) for h in items]
                 yield _table(Table(["Finding", "Detail"], rows))
             case Heading():
-                yield _element("h3", block)
+                yield heading(block)
             case Notice():
                 yield f"<p>{_element('strong', block)}</p>"
             case Bullets(items):

@@ -3,12 +3,19 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Self
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
 from gridlab.errors import listing
-from gridlab.report.blocks import Heading, Notice, Table
-from gridlab.report.cards import Card, Link, lines_of, paragraph
+from gridlab.report.blocks import Notice, Table
+from gridlab.report.cards import Card, Link, heading, lines_of, paragraph, stacked
+from gridlab.report.dashboard import scan_verdict, way_to_report
+from gridlab.report.findings.chapters import reader
+from gridlab.report.outcome import failing
+from gridlab.report.target import target_years
+from gridlab.report.words import counted
+from gridlab.store.results import Results
 
 _MOST_LINES = 12  # of one problem
 
@@ -25,8 +32,22 @@ class Matter:
 @dataclass(frozen=True, kw_only=True)
 class LastScan:
     finished: datetime
+    hours: int
+    hours_failing: int | None  # format 1 does not say
     verdict: str
     way_to_report: str  # a line of a card
+
+    @classmethod
+    def of(cls, scan: Results, *, linked: bool) -> Self:
+        summary, hours = scan.summary, reader(scan)("hours.parquet")
+        fails = failing(target_years(summary, hours)) if "security" in summary else None
+        return cls(
+            finished=datetime.fromisoformat(summary["finished"]),
+            hours=len(hours),
+            hours_failing=None if fails is None else int(fails.sum()),
+            verdict=scan_verdict(scan),
+            way_to_report=way_to_report(scan, linked),
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,21 +74,32 @@ def in_zone(at: datetime, time_zone: str) -> str:
     return f"{at.astimezone(ZoneInfo(time_zone)):%Y-%m-%d %H:%M} {time_zone}"
 
 
-def status_card(status: Status) -> Card:
-    """What needs doing comes first. The title is all that the list of cards shows."""
-    lines = [*lines_of([Heading(status.study)])]
+def status_card(status: Status, artifact: UUID) -> Card:
+    """What needs doing comes first. `artifact` is the card's own id."""
+    lines = [heading(status.study)]
     for matter in (*status.problems, *status.under_way):
         lines += _matter(matter)
-    if not status.problems:
-        lines.append(paragraph("The service has no problem with this study."))
     if status.has_year:
         lines += _scans(status)
     if model := status.model:
         live = f"Version {model.live} is live." if model.live else "No model is live."
         versions = [model.versions] * bool(model.versions.rows)
-        lines += lines_of([Heading("Classifier"), f"{live} {model.cover}", *versions])
-    first = [*status.problems, *status.under_way]
-    return Card("status", first[0].headline if first else "Running, with no problem.", lines)
+        lines += [heading("Classifier"), *lines_of([f"{live} {model.cover}", *versions])]
+    itself = Link("Open the card.", f"../artifact/{artifact}")
+    return Card("status", stacked(*_at_a_glance(status), itself), lines)
+
+
+def _at_a_glance(status: Status) -> Iterator[str]:
+    """All that the list of cards shows, in lines of 35 characters or so."""
+    matters, zone = [*status.problems, *status.under_way], ZoneInfo(status.time_zone)
+    yield matters[0].headline if matters else "Served, with no problem."
+    if (scan := status.last_scan) and scan.hours_failing is not None:
+        yield f"Last scan: {scan.hours_failing:,} of {counted(scan.hours, 'hour')} fail."
+    if status.has_year:
+        due = status.next_rescan
+        yield f"Next re-scan: {due.astimezone(zone).date() if due else 'none'}."
+    if model := status.model:
+        yield f"Live model: {f'version {model.live}' if model.live else 'none'}."
 
 
 def _matter(matter: Matter) -> Iterator[str]:
@@ -79,7 +111,7 @@ def _matter(matter: Matter) -> Iterator[str]:
 
 
 def _scans(status: Status) -> Iterator[str]:
-    yield from lines_of([Heading("Scans")])
+    yield heading("Scans")
     scan, due, zone = status.last_scan, status.next_rescan, status.time_zone
     yield paragraph(
         f"The last scan ended at {in_zone(scan.finished, zone)}." if scan else "No scan has ended.",

@@ -35,9 +35,8 @@ class Dashboard:
         tile.wait_for()
         self.picture()
         tile.click()
-        self.page.locator("[data-testid^=timeline-card] a").wait_for()
-        self.picture()
-        self.page.locator("[data-testid^=timeline-card] a").click()  # there is only one
+        self.page.locator("[data-testid^=timeline-card]").wait_for()  # which fails on two
+        self.page.get_by_role("link", name="Open the card").click()
         return self._card(*words)
 
     def run(self, run):

@@ -113,13 +113,12 @@ def test_the_studys_card_has_its_present_state(service, rescanned, study, dashbo
     card = dashboard.status(
         study.stem,
         study.name,
-        "no problem",
         rescanned[study.name]["state"]["message"].partition(".")[0],
         f"next re-scan is at {MONTH:%Y-%m}-15 02:30 Asia/Kathmandu",
         "Version 1 is live. The live model covers the topology.",
         folder.name,
     )
-    assert "before a change" not in card.inner_text()
+    assert card.locator("strong").all_inner_texts() == []  # no problem, and nothing out of date
     assert card.locator("a, code").all_inner_texts() == ["Open the report."]
 
 
@@ -193,7 +192,7 @@ def test_with_no_schedule_there_is_no_next_rescan(service, cleared, study, dashb
     dashboard.tab("Upcoming", "No runs found")
     dashboard.tab("Description")
     dashboard.page.get_by_role("link", name="The study's present state").click()
-    dashboard.page.get_by_text("Running, with no problem.").wait_for()
+    dashboard.page.get_by_text("Served, with no problem.").wait_for()
 
 
 @step

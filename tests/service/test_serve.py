@@ -116,7 +116,8 @@ def test_a_service_its_restart_and_its_kill(folder, monkeypatch):
     assert not login_file.exists()
     with closing(sqlite3.connect(store / "prefect" / "prefect.db")) as history:
         cards = history.execute("SELECT description FROM artifact WHERE key = 'feeder-status'")
-        assert cards.fetchall() == [("The service has stopped.",)]
+        ((title,),) = cards.fetchall()
+    assert "The service has stopped.<br>Next re-scan: none." in title
     assert Notice(store).server() is None
 
     with (
