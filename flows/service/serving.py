@@ -3,7 +3,6 @@
 import asyncio
 import multiprocessing
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import wait
 from contextlib import contextmanager, suppress
@@ -23,7 +22,7 @@ from gridlab.flows.runtime.session import HEARTBEAT_S
 from gridlab.flows.service.dead_runs import create_crash_automation, time_unfinished_runs
 from gridlab.flows.service.served import Served
 from gridlab.pipeline.watch.files import LOOK_EVERY_S
-from gridlab.report.cards import key_stem
+from gridlab.report.cards import status_keys
 from gridlab.study import LoadedCase
 
 _POLL_EVERY_S = 5
@@ -45,7 +44,7 @@ def run_service(
     runner._tmp_dir = prefect_home(studies[0][1]["store"]) / "runner"
     with get_client(sync_client=True) as client:
         create_crash_automation(client)
-        keys = _card_keys([case.name for case, _ in studies])
+        keys = status_keys(case.name for case, _ in studies)
         served = [
             Served(*study, key, runner, client) for study, key in zip(studies, keys, strict=True)
         ]
@@ -63,14 +62,6 @@ def run_service(
                         get_logger("gridlab").warning("The server did not answer: %s", error)
                 time.sleep(LOOK_EVERY_S)
     raise RunError("The service has lost the Prefect server. Start both again.")
-
-
-def _card_keys(studies: Sequence[str]) -> Iterator[str]:
-    """North and north have one stem, but must not have one card."""
-    seen: Counter[str] = Counter()
-    for stem in map(key_stem, studies):
-        seen[stem] += 1
-        yield f"{stem}-status" + f"-{seen[stem]}" * (seen[stem] > 1)
 
 
 @contextmanager

@@ -7,6 +7,7 @@ name is taken for a link or an image, as it can be even after backslashes.
 import hashlib
 import re
 from base64 import b64encode
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
@@ -42,6 +43,14 @@ def key_stem(study: str) -> str:
     if not (words and study.isascii()):  # what is left may not tell the study from others
         words.append(hashlib.sha256(study.encode()).hexdigest()[:6])
     return "-".join(words)
+
+
+def status_keys(studies: Iterable[str]) -> Iterator[str]:
+    """North and north have one stem, but must not have one card."""
+    seen: Counter[str] = Counter()
+    for stem in map(key_stem, studies):
+        seen[stem] += 1
+        yield f"{stem}-status" + f"-{seen[stem]}" * (seen[stem] > 1)
 
 
 def paragraph(*parts: str | Link) -> str:

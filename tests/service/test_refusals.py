@@ -7,7 +7,7 @@ from unittest.mock import patch
 
 import pytest
 
-from gridlab.report.dashboard import Card
+from gridlab.report.cards import status_keys
 from gridlab.study.settings import ServiceSettings
 from tests import two_bus
 from tests.command import assert_refused, gridlab
@@ -73,8 +73,8 @@ def test_the_next_rescan_is_in_the_studys_time_zone():
     assert first_monday.next_rescan(after) == datetime(2031, 1, 6, 2, tzinfo=UTC)
 
 
-def test_every_name_gives_an_artifact_key_of_its_own():
-    names = ["north", "North", "no rth", "no-rth", "Økland", "北", "南"]
-    keys = {Card("year", "", []).key(name) for name in names}
-    assert len(keys) == len(names)
+def test_every_study_has_a_card_of_its_own_with_a_key_that_can_be_read():
+    keys = list(status_keys(["north", "North", "no rth", "no-rth", "Økland", "北", "南", "_"]))
+    assert len(set(keys)) == 8
+    assert keys[:3] == ["north-status", "north-status-2", "no-rth-status"]
     assert set("".join(keys)) <= set("abcdefghijklmnopqrstuvwxyz0123456789-")

@@ -71,6 +71,24 @@ def test_other_training_settings_or_a_restart_try_a_failed_update_again(site):
     assert site.asked() == [changed]
 
 
+def test_another_series_tries_a_failed_update_again_and_a_mistake_in_one_is_found(site):
+    def save(rows):
+        (site.folder / "load.csv").write_text(f"time,total\n{rows}")
+        return site.asked()
+
+    def load(mw):
+        return "".join(f"2030-01-01 {hour:02}:00,{mw + hour}\n" for hour in range(24))
+
+    changed = site.write("4-7", more='[year]\nload = "load.csv"\nload_by = "system"')
+    assert save(load(280).replace("285", "high")) == [changed]
+    assert "load.csv" in site.watch.mistake
+    assert save(load(280).replace("286", "low")) == []
+    assert save(load(280)) == [changed]
+    assert site.watch.mistake == ""
+    assert save(load(280)) == []
+    assert save(load(270)) == [changed]
+
+
 def test_of_changes_in_quick_succession_only_the_last_is_asked_for(site):
     for lines in (["4-7"], ["4-5"], ["4-5", "4-6"]):
         last = site.write(*lines)
@@ -130,7 +148,7 @@ def update(site, monkeypatch):
 
     def run(*steps):
         left, files = list(steps), StudyFiles(str(site.folder), None, count(0, 60).__next__)
-        update_until_covered(files, site.store, lambda: left.pop(0)())
+        update_until_covered(files, site.store, lambda _: left.pop(0)())
         assert not left
 
     return run
