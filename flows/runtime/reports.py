@@ -12,6 +12,7 @@ import hashlib
 import json
 import secrets
 from pathlib import Path
+from typing import Any
 
 from starlette.applications import Starlette
 from starlette.requests import Request
@@ -44,10 +45,18 @@ fetch(`/api${address.pathname}${address.search}`, { method: "POST", headers })
 
 def server_with_reports() -> Starlette:
     """Its first page is the studies' cards, to which Prefect's menu has no link."""
-    from prefect.server.api.server import create_app  # which reads its settings as it is imported
+    from prefect.server.api import server  # which reads its settings as it is imported
 
-    app, tickets, path = create_app(), _Tickets(), f"{REPORTS_PATH}/{{checksum}}"
-    app.api_app.add_route(path, tickets.issue, ["POST"])  # type: ignore[attr-defined]
+    async def refuse(request: Request, error: Any) -> Response:
+        """A card's page asks for the run with the id "" if it has none, and again if refused."""
+        if all(e["loc"][-3:] == ("id", "any_", 0) and e["input"] == "" for e in error.errors()):
+            return JSONResponse([])
+        return await server.validation_exception_handler(request, error)
+
+    app: Any = server.create_app()
+    tickets, path = _Tickets(), f"{REPORTS_PATH}/{{checksum}}"
+    app.api_app.add_route(path, tickets.issue, ["POST"])
+    app.api_app.add_exception_handler(server.RequestValidationError, refuse)
     app.router.routes[:0] = [
         Route(path, tickets.redeem),
         Route("/", RedirectResponse(STUDIES_PATH)),

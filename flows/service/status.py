@@ -7,6 +7,7 @@ from pathlib import Path
 from uuid import UUID
 
 from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas import FlowRun
 from prefect.client.schemas.actions import ArtifactCreate, ArtifactUpdate
 from prefect.client.schemas.filters import ArtifactFilter
 from prefect.client.schemas.objects import StateType
@@ -40,39 +41,23 @@ class StatusCard:
 
     def refresh(self, case: LoadedCase, deployments: Mapping[str, UUID]) -> None:
         """`deployments` are by their flows' names."""
-        watch, zone = self._watch, case.settings.service.time_zone
-        problems, under_way = [], []
-        if watch.mistake:
-            details = [*watch.mistake.splitlines(), "Runs fail until this is put right."]
-            problems.append(Matter("The study has a mistake.", details))
-        for flow in sorted(deployments.keys() & _NOUNS):
-            matter, is_over = self._last_run(_NOUNS[flow], deployments[flow], zone)
-            if matter and not is_over:
-                under_way.append(matter)
-            elif matter and (flow == "rescan" or watch.cover is Cover.OUTDATED):
-                problems.append(matter)
-        model = None
+        runs = {f: past_runs(self._client, deployments[f]) for f in _NOUNS if f in deployments}
+        model, unreadable = None, []
         try:
             model = self._model(case)
             self._follow_scans(case)
         except (InputError, OSError) as error:
-            problems.append(Matter("Stored results cannot be read.", [str(error)]))
-        if model and watch.cover is not Cover.COVERED:
-            if model.live:
-                problems.append(Matter("The model does not cover the grid."))
-            elif case.settings.service.retrain and not (problems or under_way):
-                problems.append(Matter("No model has been trained yet."))
-
+            unreadable = [Matter("Stored results cannot be read.", [str(error)])]
         results, scan = self._scan or (None, None)
-        rescan = deployments.get("rescan")
+        rescan, checksums = deployments.get("rescan"), self._watch.checksums
         status = Status(
             study=case.name,
-            time_zone=zone,
-            problems=problems,
-            under_way=under_way,
+            time_zone=case.settings.service.time_zone,
+            problems=[*self._problems(case, runs, model), *unreadable],
+            under_way=[matter for flow in runs for matter in _under_way(flow, runs[flow])],
             has_year=has_year(case),
             last_scan=scan,
-            changed_since_scan=changed_since(results, case, watch.checksums) if results else [],
+            changed_since_scan=changed_since(results, case, checksums) if results else [],
             next_rescan=next_start(self._client, rescan) if rescan else None,
             model=model,
         )
@@ -88,30 +73,45 @@ class StatusCard:
             problems = [Matter("The service has stopped.", [detail]), *status.problems]
             self._show(replace(status, problems=problems, under_way=[], next_rescan=None))
 
-    def _last_run(self, noun: str, deployment: UUID, zone: str) -> tuple[Matter | None, bool]:
-        """One that is under way, or else the last if it did not succeed; and whether it is over."""
-        runs = past_runs(self._client, deployment)
-        for run in reversed(runs):
-            if run.state and not run.state.is_final():
-                doing = "is under way" if run.state.is_running() else "is waiting to start"
-                return Matter(f"The {noun} {doing}.", run=run.id), False
-        if not runs or not (state := runs[0].state) or state.is_completed():
-            return None, True
-        headline = f"The last {noun} {_ENDS.get(state.type, 'was cancelled')}."
-        details = [f"It ended at {in_zone(state.timestamp, zone)}."]
-        if (message := state.message or "") != self._watch.mistake:
-            details += message.splitlines()
-        return Matter(headline, details, runs[0].id), True
+    def _problems(
+        self, case: LoadedCase, runs: Mapping[str, list[FlowRun]], model: Model | None
+    ) -> Iterator[Matter]:
+        """Causes come before their effects."""
+        watch, service = self._watch, case.settings.service
+        if watch.mistake:
+            details = [*watch.mistake.splitlines(), "Runs fail until this is put right."]
+            yield Matter("The study has a mistake.", details)
+        for flow, recent in runs.items():
+            still_matters = has_year(case) if flow == "rescan" else watch.cover is Cover.OUTDATED
+            if still_matters and recent and not any(_under_way(flow, recent)):
+                yield from self._failure(flow, recent[0], service.time_zone)
+        if model and model.live and not model.covers:
+            details = [watch.change]
+            if watch.cover is Cover.ROLLED_BACK:
+                details.append(watch.cover)
+            elif not service.retrain:
+                details.append("With retrain = false, no update starts by itself.")
+            yield Matter("The model does not cover the grid.", details)
+        elif model and not model.live and service.retrain and not runs.get("update"):
+            yield Matter("No model has been trained yet.")
+
+    def _failure(self, flow: str, run: FlowRun, zone: str) -> Iterator[Matter]:
+        if (state := run.state) and not state.is_completed():
+            said = "" if state.message == self._watch.mistake else state.message or ""
+            ended = f"It ended at {in_zone(state.timestamp, zone)}."
+            again = f"To start it again, run {flow} under Deployments."
+            headline = f"The last {_NOUNS[flow]} {_ENDS.get(state.type, 'was cancelled')}."
+            yield Matter(headline, [f"{ended} {again}", *said.splitlines()], run.id)
 
     def _model(self, case: LoadedCase) -> Model | None:
-        if (cover := self._watch.cover) is None:
+        if self._watch.cover is None:
             return None
-        models = Models.of(self._store, case.owner)
+        models, topologies = Models.of(self._store, case.owner), self._watch.topologies
         live = models.live()
         return Model(
             live=live.number if live else None,
-            cover=" ".join(_cover(cover, self._watch.change if live else "", case)),
-            versions=versions_table(models, self._watch.topologies),
+            covers=bool(live and all(map(live.covers, topologies))),
+            versions=versions_table(models, topologies),
         )
 
     def _follow_scans(self, case: LoadedCase) -> None:
@@ -131,8 +131,8 @@ class StatusCard:
         client.update_artifact(shown.id, ArtifactUpdate(data=card.markdown, description=card.title))
 
 
-def _cover(cover: Cover, change: str, case: LoadedCase) -> Iterator[str]:
-    if change or cover is not Cover.OUTDATED:  # or else there is no live model at all
-        yield from (cover, change)
-    if cover is Cover.OUTDATED and not case.settings.service.retrain:
-        yield "With retrain = false, no update starts by itself."
+def _under_way(flow: str, recent: list[FlowRun]) -> Iterator[Matter]:
+    for run in reversed(recent):
+        if run.state and not run.state.is_final():
+            doing = "is under way" if run.state.is_running() else "is waiting to start"
+            yield Matter(f"The {_NOUNS[flow]} {doing}.", run=run.id)

@@ -53,7 +53,7 @@ class LastScan:
 @dataclass(frozen=True, kw_only=True)
 class Model:
     live: int | None
-    cover: str  # sentences on whether it covers the grid
+    covers: bool
     versions: Table
 
 
@@ -82,9 +82,13 @@ def status_card(status: Status, artifact: UUID) -> Card:
     if status.has_year:
         lines += _scans(status)
     if model := status.model:
-        live = f"Version {model.live} is live." if model.live else "No model is live."
+        cover = "and covers" if model.covers else "but does not cover"
+        live = f"Version {model.live} is live, {cover} the grid as it now is."
         versions = [model.versions] * bool(model.versions.rows)
-        lines += [heading("Classifier"), *lines_of([f"{live} {model.cover}", *versions])]
+        lines += [
+            heading("Classifier"),
+            *lines_of([live if model.live else "No model is live.", *versions]),
+        ]
     itself = Link("Open the card.", f"../artifact/{artifact}")
     return Card("status", stacked(*_at_a_glance(status), itself), lines)
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from gridlab.errors import listing
+from gridlab.errors import SHOWN, listing
 from gridlab.store.models import Models, Version
 from gridlab.study.load import LoadedCase
 from gridlab.study.topology import Element, elements_of, topologies_of
@@ -49,8 +49,12 @@ def _differences(before: Sequence[Element], now: Sequence[Element]) -> Iterator[
         ([name for name in come if name not in gone], "been put in"),
         ([name for name in come if name in gone], "changed"),
     ):
-        if names:
-            yield f"{listing(names)} {'has' if len(names) == 1 else 'have'} {what}"
+        if len(names) == 1:
+            yield f"{names[0]} has {what}"
+        elif names:
+            all_ = len(names) <= SHOWN
+            named = f"{listing(names[:-1])} and {names[-1]}" if all_ else listing(names)
+            yield f"{named} have {what}"
 
 
 def _without(elements: Sequence[Element], others: Sequence[Element]) -> dict[str, None]:

@@ -207,7 +207,7 @@ def test_another_system_can_send_the_event_and_a_known_topology_costs_nothing(si
 
 def test_the_studys_card_opens_the_report_behind_the_password(site, rescanned):
     with chromium() as browser, visit(browser, site.cluster.dashboard) as seen:
-        dashboard = Dashboard(seen, site.cluster.dashboard, ":".join(site.cluster.login))
+        dashboard = Dashboard(seen, site.cluster.dashboard, ":".join(site.cluster.login), site.ask)
         card = dashboard.status("feeder-a-b-c", "of 48 hours are secure", "No re-scan is scheduled")
         link = card.get_by_role("link", name="Open the report").get_attribute("href")
         assert YEAR in dashboard.open_report(card).locator("h1").inner_text()

@@ -2,6 +2,7 @@
 
 import os
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import pytest
 
@@ -92,13 +93,14 @@ def browser():
 @pytest.fixture(scope="module")
 def logged_in(service, browser):
     with visit(browser, service.address) as seen:
-        yield seen, Dashboard(seen, service.address, OWN)
+        yield seen, Dashboard(seen, service.address, OWN, partial(ask, service.api))
 
 
 @pytest.fixture
 def dashboard(logged_in):
     seen, dashboard = logged_in
     yield dashboard
+    seen.page.goto("about:blank")  # a run's page goes on drawing
     errors, seen.errors[:] = seen.errors[:], []
     assert (errors, seen.hosts) == ([], {"127.0.0.1"})
 

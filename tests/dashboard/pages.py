@@ -9,8 +9,8 @@ from tests.waiting import wait_until
 class Dashboard:
     """With GRIDLAB_SCREENSHOTS set to a folder, it keeps a picture of each page that is read."""
 
-    def __init__(self, seen, address, login):
-        self.page, self.address, self._pictures = seen.page, address, 0
+    def __init__(self, seen, address, login, ask):
+        self.page, self.address, self._ask, self._pictures = seen.page, address, ask, 0
         self.page.locator("input[type=password]").fill(login)
         self.page.keyboard.press("Enter")
         self.page.get_by_role("link", name="Deployments").wait_for()
@@ -18,26 +18,28 @@ class Dashboard:
         seen.errors[:] = [error for error in seen.errors if "401 (Unauthorized)" not in error]
 
     def status(self, stem, *words):
-        """A study's card, from the first page, once it has all these words."""
+        """A study's card, once it has all these words."""
 
         def shown():
-            answer = self.page.request.post(
-                f"{self.address}/api/artifacts/filter",
-                data={"artifacts": {"key": {"any_": [f"{stem}-status"]}}},
-                headers={"Authorization": f"Basic {login}"},
-            )
-            return any(all(word in card["data"] for word in words) for card in answer.json())
+            keyed = {"key": {"any_": [f"{stem}-status"]}}
+            cards = self._ask("artifacts/filter", artifacts=keyed)
+            assert len(cards) <= 1
+            return cards and all(word in cards[0]["data"] for word in words) and cards[0]
 
-        login = self.page.evaluate("localStorage.getItem('prefect-password')")
-        wait_until(shown)
-        self.page.goto(self.address)
-        tile = self.page.get_by_role("heading", name=f"{stem}-status")
-        tile.wait_for()
-        self.picture()
-        tile.click()
-        self.page.locator("[data-testid^=timeline-card]").wait_for()  # which fails on two
-        self.page.get_by_role("link", name="Open the card").click()
+        self.page.goto(f"{self.address}/v2/artifacts/artifact/{wait_until(shown)['id']}")
         return self._card(*words)
+
+    def first_page(self, stem, words):
+        """Find a study there with these words, and click through to its card."""
+        self.page.goto(self.address)
+        tile = self.page.get_by_role("link", name=f"{stem}-status")
+        tile.get_by_text(words).wait_for()
+        self.picture()
+        tile.get_by_role("heading").click()
+        self.page.locator("[data-testid^=timeline-card]").wait_for()
+        self.picture()
+        self.page.get_by_role("link", name="Open the card").click()
+        return self._card()
 
     def run(self, run):
         self.page.goto(f"{self.address}/v2/runs/flow-run/{run['id']}")

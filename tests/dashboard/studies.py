@@ -40,9 +40,9 @@ epochs = 20
 update_epochs = 2
 extra_cases = 500
 attempts = 1
-miss_rate = 0.3
+miss_rate = {miss_rate}
 false_alarm_rate = 0.3
-least_accuracy = {least_accuracy}
+least_accuracy = 0.5
 most_accuracy_lost = 0.5
 [service]
 settle_s = 1
@@ -53,13 +53,11 @@ time_zone = "Asia/Kathmandu"
 
 @dataclass
 class Study:
-    """`lines` are two that can be out together."""
-
     file: Path
     grid: str
-    lines: tuple[str, str]
+    line: str  # that can be taken out
     settings: dict = field(
-        default_factory=lambda: {"out": [], "target": "load_margin", "least_accuracy": 0.5}
+        default_factory=lambda: {"out": [], "target": "load_margin", "miss_rate": 0.3}
     )
 
     @property
@@ -84,7 +82,7 @@ def sample(file):
     for name in ("load.csv", "available.csv"):
         path = file.with_name(name)
         path.write_text("".join(path.read_text().splitlines(keepends=True)[: HOURS + 1]))
-    return Study(file, 'file = "case.raw"\ndynamics = "case.dyr"', ("26-28", "4-14"))
+    return Study(file, 'file = "case.raw"\ndynamics = "case.dyr"', "26-28")
 
 
 def rts_gmlc(file, data):
@@ -100,4 +98,4 @@ def rts_gmlc(file, data):
         table = pd.DataFrame(mw, year.time.rename("time"), columns)
         table = table.drop(columns="212_CSP_1", errors="ignore")  # its inflow needs a heat store
         table.loc["2020-07-05":].head(HOURS).to_csv(file.with_name(name))
-    return Study(file, 'file = "RTS_GMLC.m"', ("101-105", "203-209"))
+    return Study(file, 'file = "RTS_GMLC.m"', "101-105")

@@ -49,7 +49,7 @@ def test_an_update_shows_its_progress_on_the_run_that_was_started(service, held,
     card.get_by_role("link", name="Open the run").click()
 
     dashboard.tab("Artifacts", "done: Simulate faults")
-    dashboard.tab("Logs", "Another run is training")
+    dashboard.tab("Logs", "Schedule the units: done.")
     assert service.runs("update", study)[0]["state_name"] == "Running"
 
 
@@ -90,7 +90,7 @@ def test_a_rescan_has_its_progress_its_verdict_and_its_report(service, rescanned
 def test_cards_and_tasks_are_in_words(service, rescanned, trained, study, dashboard):
     runs = {"id": {"any_": [rescanned[study.name]["id"], trained[study.name]["id"]]}}
     tasks = ask(service.api, "task_runs/filter", flow_runs=runs)
-    assert {"Train a network", "Rank features: load margin"} <= {task["name"] for task in tasks}
+    assert {"Publish results", "Rank features: load margin"} <= {task["name"] for task in tasks}
     assert RAW.findall(" ".join(task["name"] for task in tasks)) == []
 
     dashboard.run(trained[study.name])
@@ -110,14 +110,15 @@ def test_cards_and_tasks_are_in_words(service, rescanned, trained, study, dashbo
 
 def test_the_studys_card_has_its_present_state(service, rescanned, study, dashboard):
     folder = results(service, study, "rescans").folder
-    card = dashboard.status(
+    dashboard.status(
         study.stem,
         study.name,
         rescanned[study.name]["state"]["message"].partition(".")[0],
         f"next re-scan is at {MONTH:%Y-%m}-15 02:30 Asia/Kathmandu",
-        "Version 1 is live. The live model covers the topology.",
+        "Version 1 is live, and covers the grid",
         folder.name,
     )
+    card = dashboard.first_page(study.stem, "Served, with no problem.")
     assert card.locator("strong").all_inner_texts() == []  # no problem, and nothing out of date
     assert card.locator("a, code").all_inner_texts() == ["Open the report."]
 
@@ -221,14 +222,14 @@ def broken(service, mistyped):
         load.write_text(
             re.sub(r"(?<= 05:00,)[\d.]+|(?<= 05:00:00,)[\d.]+", "high", study.load, count=1)
         )
-        study.save(target="load_margin", out=study.lines[:1])
+        study.save(target="load_margin", out=[study.line])
     return service.ended("update", 2)
 
 
 def test_an_update_fails_on_a_broken_series(service, broken, study, dashboard):
     assert broken[study.name]["state_name"] == "Failed"
     words = "The last update failed", "load.csv", "high", "does not cover the grid"
-    dashboard.status(study.stem, *words, f"branch {study.lines[0]}", "before a change of load.csv")
+    dashboard.status(study.stem, *words, f"branch {study.line}", "before a change of load.csv")
 
 
 @step
@@ -247,7 +248,7 @@ def test_once_it_is_mended_the_update_names_the_line_its_scores_and_the_live_ver
     card = dashboard.card("What changed, and the new model")
 
     for said in (card.inner_text(), run["state"]["message"]):
-        assert f"Since version 1, branch {study.lines[0]} has been taken out." in said
+        assert f"Since version 1, branch {study.line} has been taken out." in said
         assert "Version 2 went live, in place of version 1." in said
     version, status, knows, cases, accuracy, *_ = card.locator("td").all_inner_texts()
     assert (version, status, knows, int(cases)) == ("2", "live", "yes", scores["cases"])
@@ -271,14 +272,17 @@ def test_after_a_rollback_the_live_version_is_shown(service, rolled_back, study,
 
 @step
 def refused(service, rolled_back):
-    for study in service:
-        study.save(out=study.lines, least_accuracy=1)
+    """No model can be shown to miss so few faults, with so few to show it on."""
+    service.save(miss_rate=0.0001)
     return service.ended("update", 4)
 
 
 def test_a_refused_model_gives_its_failed_checks_and_what_to_do(service, refused, study, dashboard):
     run = refused[study.name]
-    words = "accuracy: ", "limit 100.00%", "Version 1 stays live", "may help"
+    checks = results(service, study, "updates").summary["gate"]["checks"]
+    failed = [check["check"] for check in checks if not check["passed"]]
+    words = *failed, "Version 1 stays live", "tsa.extra_cases"
+    assert failed
     dashboard.run(run)
 
     assert "Traceback" not in dashboard.tab("Logs")

@@ -39,7 +39,7 @@ def test_a_line_that_is_edited_in_the_grid_file_and_a_setting(change):
     longer = edited(RAW, record, ",".join([*fields[:4], str(2 * float(fields[4])), *fields[5:]]))
 
     assert change("4-5", raw=longer, more="[dynamics]\nhorizon_s = 7") == (
-        "Since version 1, branch 5-7, the setting dynamics.horizon_s have changed."
+        "Since version 1, branch 5-7 and the setting dynamics.horizon_s have changed."
     )
 
 
