@@ -115,8 +115,10 @@ class Learning:
 
     def own_cases(self) -> Topology:
         topology = own_cases(self._work, self._plan, self._planned, self._lines, self._earlier)
-        if any(earlier.name == topology.name for earlier in self._earlier):
-            topology = replace(topology, name=f"{topology.name} ({len(self._earlier) + 1})")
+        if self._parent and any(earlier.name == topology.name for earlier in self._earlier):
+            topology = replace(
+                topology, name=f"{topology.name} after version {self._parent.number}"
+            )
         share, seed = self._plan.settings.label_share, self._plan.seed
         if not (self._start and share):
             return topology

@@ -61,11 +61,6 @@ def _verdict(summary: Summary) -> Headline:
     )
 
 
-def _fate(about: Summary) -> str:
-    """In the past tense, since a rollback or a later version does not change these results."""
-    return "went live" if about["live"] else "did not go live"
-
-
 def _misses(predictions: pd.DataFrame, role: str, bound: float) -> Headline:
     """Over all topologies, and with its counts, since a rate of few cases says little."""
     answers = predictions[predictions["role"] == role]
@@ -151,3 +146,8 @@ def gate_blocks(summary: Summary) -> Iterator[Block]:
         for check in gate["checks"]
     ]
     yield Table(["Topology", "Check", "Value", "Limit", "Result"], rows)
+
+
+def _fate(about: Summary) -> str:
+    """In the past tense, since a rollback or a later version does not change these results."""
+    return "went live" if about["live"] else "did not go live"
