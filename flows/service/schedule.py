@@ -34,7 +34,8 @@ def next_start(client: SyncPrefectClient, deployment_id: UUID) -> datetime | Non
     coming = _runs(client, deployment_id, "after_", FlowRunSort.EXPECTED_START_TIME_ASC)
     deployment = client.read_deployment(deployment_id)  # second, or a new run could seem stray
     active = {s.id: s.schedule for s in deployment.schedules if s.active and not deployment.paused}
-    starts, passed_over = [], set()
+    starts: list[datetime | None] = []
+    passed_over = set()
     for run in coming:
         if run.state_type != StateType.SCHEDULED:
             passed_over.add(run.expected_start_time)

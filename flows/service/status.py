@@ -12,7 +12,6 @@ from prefect.client.schemas.actions import ArtifactCreate, ArtifactUpdate
 from prefect.client.schemas.filters import ArtifactFilter
 from prefect.client.schemas.objects import StateType
 
-from gridlab.errors import InputError
 from gridlab.flows.service.schedule import next_start, past_runs
 from gridlab.flows.work import shows_report
 from gridlab.pipeline.watch.scans import changed_since, last_scan_folder
@@ -46,7 +45,7 @@ class StatusCard:
         try:
             model = self._model(case)
             self._follow_scans(case)
-        except (InputError, OSError) as error:
+        except Exception as error:  # a damaged file must not stop the service
             unreadable = [Matter("Stored results cannot be read.", [str(error)])]
         results, scan = self._scan or (None, None)
         rescan, checksums = deployments.get("rescan"), self._watch.checksums

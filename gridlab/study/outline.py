@@ -34,7 +34,7 @@ def change_since(version: Version, case: LoadedCase) -> str:
         before = [(name, text) for name, text in json.loads(_file(version).read_bytes())]
     except (OSError, ValueError, TypeError):
         before = []
-    if found := before and list(_differences(before, elements_of(case))):
+    if before and (found := list(_differences(before, elements_of(case)))):
         return f"Since version {version.number}, {'; '.join(found)}."
     out = case.settings.grid.out_of_service if case.settings.grid else ()
     return f"What has changed since version {version.number} is not on record." + (

@@ -136,6 +136,12 @@ def test_a_study_with_scenarios_needs_their_topologies_and_not_its_own(site):
     assert site.said[-1] == Cover.COVERED
 
 
+def test_a_scenario_with_an_unknown_line_is_a_mistake(site):
+    site.write(more='[[dynamics.scenarios]]\nname = "works"\nout_of_service = ["4-9"]')
+    assert site.asked() == []
+    assert "study.toml, line 7: " in site.watch.mistake
+
+
 def test_a_study_can_turn_retraining_off(site):
     site.write("4-7", more="[service]\nretrain = false")
     assert site.asked() == []

@@ -1,5 +1,6 @@
 """Read a study that someone may be editing."""
 
+import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -88,7 +89,7 @@ class StudyFiles:
     def checksums(self) -> frozenset[str]:
         """Of the files that the study file names."""
         named = (self._seen or {}).keys() - {Path(self._study)}
-        return frozenset(checksum(path) for path in named if path.is_file())
+        return frozenset(checksum(path) for path in named if _can_be_read(path))
 
     def _placed(self, error: Exception) -> InputError:
         return InputError(with_lines(str(error), Path(self._study)))
@@ -118,6 +119,10 @@ class StudyFiles:
             if settings.year:
                 paths += settings.year.files().values()
         return {path: _stamp(path) for path in paths}, service.settle_s
+
+
+def _can_be_read(path: Path) -> bool:
+    return path.is_file() and os.access(path, os.R_OK)
 
 
 def _stamp(path: Path) -> tuple[int, ...] | None:

@@ -1,6 +1,7 @@
 """When a study's classifier needs an update, and when the study has a mistake in it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 
@@ -96,8 +97,9 @@ class Watch:
 
     def _read(self, case: LoadedCase) -> None:
         self._files_mistake, self.checksums = self._files.mistake(), self._files.checksums()
-        self.topologies = topologies_of(case) if case.dynamics else frozenset()
-        self.case, self._judged = case, None
+        self.case, self._judged, self.topologies = case, None, frozenset()
+        with suppress(InputError):  # then it is among the mistakes
+            self.topologies = topologies_of(case) if case.dynamics else frozenset()
 
     def _judge(self, case: LoadedCase) -> None:
         if not self.topologies:

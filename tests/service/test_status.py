@@ -1,0 +1,33 @@
+"""A study's card, from what an earlier release stored and from names that look like markup."""
+
+from uuid import uuid4
+
+from gridlab.report.status import LastScan, Matter, Model, Status, status_card
+from gridlab.report.versions import versions_table
+from gridlab.store.models import Models
+from gridlab.store.results import Results
+from tests.store.test_format_1 import FOLDER, STORE
+
+NAME = "<img src=x>\n\n![a](http://example.org/a)"
+
+
+def test_results_and_models_of_format_1_and_names_that_stay_text():
+    models = Models(STORE, "ring")
+    status = Status(
+        study=NAME,
+        time_zone="UTC",
+        problems=[Matter("The study has a mistake.", [NAME] * 20)],
+        under_way=[],
+        has_year=True,
+        last_scan=LastScan.of(Results.open(FOLDER), linked=False),
+        changed_since_scan=[NAME],
+        next_rescan=None,
+        model=Model(live=1, covers=False, versions=versions_table(models, ["another"])),
+    )
+    card = status_card(status, uuid4())
+
+    for words in ("And 8 more.", "Scan again for a verdict.", "<td>1</td><td>live</td><td>no</td>"):
+        assert words in card.markdown
+    assert "<img" not in card.markdown + card.title
+    assert all(line.startswith(("<p>", "<h3>", "<table>")) for line in card.lines)
+    assert "\n" not in "".join(card.lines)
