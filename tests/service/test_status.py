@@ -12,14 +12,15 @@ NAME = "<img src=x>\n\n![a](http://example.org/a)"
 
 
 def test_results_and_models_of_format_1_and_names_that_stay_text():
-    models = Models(STORE, "ring")
+    models, scan = Models(STORE, "ring"), Results.open(FOLDER)
+    scan.summary["finished"] = "2026-01-15T02:10:00+00:00"  # which the sample leaves out
     status = Status(
         study=NAME,
         time_zone="UTC",
         problems=[Matter("The study has a mistake.", [NAME] * 20)],
         under_way=[],
         has_year=True,
-        last_scan=LastScan.of(Results.open(FOLDER), linked=False),
+        last_scan=LastScan.of(scan, linked=False),
         changed_since_scan=[NAME],
         next_rescan=None,
         model=Model(live=1, covers=False, versions=versions_table(models, ["another"])),
