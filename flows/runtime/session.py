@@ -35,12 +35,14 @@ def session(
     most_workers: int,
     dashboard: Listener | None = None,
     lasting: bool = False,
+    patient: bool = False,
 ) -> Iterator["DaskTaskRunner"]:
     """Yield a task runner for flows, on the cluster of `scheduler` or else on a new one.
 
     Runs are recorded at PREFECT_API_URL, or else by a `gridlab serve` on this store, or else by a
     new server. With `dashboard`, the new server shows the dashboard at that address. A `lasting`
     cluster does not fork its workers: that needs a temporary file, which the system may clear away.
+    A `patient` session waits for a busy scheduler, where a command would suspect a wrong address.
     """
     if device == "cuda" and not scheduler:
         finds_gpu(required=True)
@@ -50,7 +52,7 @@ def session(
     if not (api_url or dashboard) and (served := notice.server()):
         api_url, login = served
         _keep_from_proxies(str(urlsplit(api_url).hostname))
-    _check_users_own(api_url, login, scheduler, device)
+    _check_users_own(api_url, login, None if patient else scheduler, device)
 
     with ExitStack() as stack:
         if dashboard:
@@ -72,7 +74,7 @@ def session(
 
         stack.enter_context(workers.losses_explained())
         address = cluster.address() if cluster else str(scheduler)
-        client = stack.enter_context(workers.connect(address))
+        client = stack.enter_context(workers.connect(address, patient=patient))
         if cluster and device != "cpu":
             workers.claim_gpu(client)
         if device == "auto" and workers.training_device(client, device) == "cpu":

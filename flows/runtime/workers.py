@@ -77,10 +77,11 @@ def losses_explained() -> Iterator[None]:
 
 
 @contextmanager
-def connect(address: str) -> Iterator[Client]:
+def connect(address: str, *, patient: bool = False) -> Iterator[Client]:
     """A client of a scheduler that has at least one worker."""
+    timeout_s = _FIRST_WORKER_TIMEOUT_S if patient else _CONNECT_TIMEOUT_S
     try:
-        client = Client(address, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
+        client = Client(address, timeout=timeout_s, set_as_default=False)
     except (OSError, ValueError):
         raise InputError(f"No Dask scheduler answers at {address}. Check --scheduler.") from None
     with client:

@@ -49,7 +49,9 @@ def concluded(body: Callable[P, str]) -> Callable[P, State[Any]]:
 def on_the_cluster(store: Path, device: str) -> Iterator[None]:
     """The run's tasks go to the service's Dask cluster, or without one to a local cluster."""
     scheduler = os.environ.get(SCHEDULER_VARIABLE)
-    joined = session(store.resolve(), scheduler=scheduler, device=device, most_workers=CPU_COUNT)
+    joined = session(
+        store.resolve(), scheduler=scheduler, device=device, most_workers=CPU_COUNT, patient=True
+    )
     with joined as runner, tasks_on(runner):
         yield
 
