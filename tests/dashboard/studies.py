@@ -38,6 +38,7 @@ sample = 50
 members = 1
 epochs = 20
 update_epochs = 2
+cases = 400
 extra_cases = 500
 attempts = 1
 miss_rate = {miss_rate}
