@@ -11,7 +11,7 @@ from gridlab.report.cards import key_stem
 from gridlab.study import load_study
 from gridlab.study.sample import write_sample_study
 
-HOURS = 48
+HOURS = 19  # with more, whole hours are held out, and so small a model is unsure of most of them
 STUDY = """\
 [grid]
 {grid}
@@ -87,7 +87,7 @@ def sample(file):
 
 
 def rts_gmlc(file, data):
-    """Its MATPOWER case, with two days of July."""
+    """Its MATPOWER case, with the series of 5 July."""
     file.parent.mkdir()
     shutil.copy(data / "RTS_Data/FormattedData/MATPOWER/RTS_GMLC.m", file.parent)
     whole = load_study("rts-gmlc", data=data)
