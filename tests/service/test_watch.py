@@ -71,6 +71,24 @@ def test_other_training_settings_or_a_restart_try_a_failed_update_again(site):
     assert site.asked() == [changed]
 
 
+def test_another_series_tries_a_failed_update_again_and_a_mistake_in_one_is_found(site):
+    def save(rows):
+        (site.folder / "load.csv").write_text(f"time,total\n{rows}")
+        return site.asked()
+
+    def load(mw):
+        return "".join(f"2030-01-01 {hour:02}:00,{mw + hour}\n" for hour in range(24))
+
+    changed = site.write("4-7", more='[year]\nload = "load.csv"\nload_by = "system"')
+    assert save(load(280).replace("285", "high")) == [changed]
+    assert "load.csv" in site.watch.mistake
+    assert save(load(280).replace("286", "low")) == []
+    assert save(load(280)) == [changed]
+    assert site.watch.mistake == ""
+    assert save(load(280)) == []
+    assert save(load(270)) == [changed]
+
+
 def test_of_changes_in_quick_succession_only_the_last_is_asked_for(site):
     for lines in (["4-7"], ["4-5"], ["4-5", "4-6"]):
         last = site.write(*lines)
@@ -118,6 +136,12 @@ def test_a_study_with_scenarios_needs_their_topologies_and_not_its_own(site):
     assert site.said[-1] == Cover.COVERED
 
 
+def test_a_scenario_with_an_unknown_line_is_a_mistake(site):
+    site.write(more='[[dynamics.scenarios]]\nname = "works"\nout_of_service = ["4-9"]')
+    assert site.asked() == []
+    assert "study.toml, line 7: " in site.watch.mistake
+
+
 def test_a_study_can_turn_retraining_off(site):
     site.write("4-7", more="[service]\nretrain = false")
     assert site.asked() == []
@@ -130,7 +154,7 @@ def update(site, monkeypatch):
 
     def run(*steps):
         left, files = list(steps), StudyFiles(str(site.folder), None, count(0, 60).__next__)
-        update_until_covered(files, site.store, lambda: left.pop(0)())
+        update_until_covered(files, site.store, lambda _: left.pop(0)())
         assert not left
 
     return run
