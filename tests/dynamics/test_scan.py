@@ -79,6 +79,7 @@ def test_a_budget_estimates_the_count_and_never_below_zero(ring):
     hours = gridlab.scan(study, scan={"targets": ["unstable_faults"], "budget": 0.45}).hours
 
     assert hours["unstable_faults_exact"].sum() <= 108 and hours["unstable_faults"].min() >= 0
+    assert (hours["unstable_faults"] % 1 == 0).all()
     expected = whole.hours["unstable_faults"].sum()
     assert hours["unstable_faults"].sum() == pytest.approx(expected, rel=0.05)
 

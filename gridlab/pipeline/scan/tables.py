@@ -50,7 +50,9 @@ def _target_hours(outcome: TargetTables, time: pd.Index) -> pd.DataFrame:
     target, estimates = outcome.target, outcome.estimates.reindex(time)
     labels = outcome.labels.reindex(time)
     ends = ("value", *("low", "high")[:: target.sign])
-    value, low, high = ((estimates[end] * target.sign).clip(lower=target.least) for end in ends)
+    value, low, high = (estimates[end] * target.sign for end in ends)
+    if target.is_count:  # a little in each of many hours with none would add up
+        value, low, high = (own.round().clip(lower=0).abs() for own in (value, low, high))
     reason = labels["reason"].mask(~time.isin(outcome.estimates.index), "the hour is infeasible")
     insecure = estimates["insecure"].eq(True)
     reason = reason.mask(insecure & reason.isna(), ESTIMATED_INSECURE)

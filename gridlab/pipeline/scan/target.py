@@ -38,7 +38,7 @@ class Target(ABC):
     worst: Literal["lowest", "highest"] = "lowest"
     quantity: ClassVar[Quantity | None] = None  # how the report words it and shows it
     details: ClassVar[tuple[str, ...]] = ()  # the further columns that `measure` returns
-    least: ClassVar[float] = -math.inf  # that an estimate may be
+    is_count: ClassVar[bool] = False  # so its estimates are whole, and not below zero
     files: ClassVar[tuple[str, ...]] = ()  # that it adds to the results
 
     @classmethod

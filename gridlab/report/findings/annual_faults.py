@@ -26,7 +26,7 @@ _TARGET, _LISTED = "unstable_faults", 10
 
 def fault_headline(years: Sequence[TargetYear]) -> Iterator[Headline]:
     for year in (year for year in years if year.name == _TARGET):
-        hours, unknown = int((year.value >= 0.5).sum()), int(year.value.isna().sum())
+        hours, unknown = int((year.value > 0).sum()), int(year.value.isna().sum())
         about, failed = "≈ " * bool(year.estimated), int(year.detail("failed").sum())
         yield Headline(
             f"{about}{hours:,}",

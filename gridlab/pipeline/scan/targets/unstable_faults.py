@@ -37,7 +37,7 @@ class UnstableFaults(SimulatedTarget):
         "whose trip cuts off a unit is not simulated.",
     )
     details = ("failed", "criteria", "separating")
-    least = 0.0
+    is_count = True
     files = (*_FILES, LIMITS_FILE)
     columns: ClassVar[dict[str, Any]] = {
         "failed": "Int64",
