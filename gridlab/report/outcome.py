@@ -50,7 +50,7 @@ def short_of_margin(years: Sequence[TargetYear]) -> pd.Series:
 
 
 def with_unstable_fault(hours: pd.DataFrame) -> pd.Series:
-    """An estimated count is rounded. A line whose trip alone is unstable counts too."""
+    """A line whose trip alone is unstable counts too."""
     known = hours.reindex(columns=[FAULTS, f"{CLEARING}_insecure"]).astype(float)
     return (known > 0).any(axis=1)
 
