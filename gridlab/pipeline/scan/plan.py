@@ -24,6 +24,7 @@ from gridlab.steady.n1.listing import Contingencies
 from gridlab.steady.n1.violations import criteria_assumptions
 from gridlab.store.case import case_files
 from gridlab.store.entries import Entry, Store
+from gridlab.store.files import checksum
 from gridlab.store.results import check_destination
 from gridlab.store.year import grid_to_tables, series_to_table
 from gridlab.study.settings import ReportSettings
@@ -114,6 +115,7 @@ def plan_scan(study: "LoadedStudy", *, store: Path, out: Path, seed: int = 0) ->
     chunks = [study.series[start : start + size] for start in range(0, hours, size)]
     stored_grid = opened.keep("grid", grid_to_tables(grid, settings.operation))
     check_destination(out, case_files(stored_grid, len(chunks)))
+    code = {f"{t.name} target: {t.file.name}": checksum(t.file) for t in settings.scan.user_targets}
     budget = settings.scan.budget
     most_cures = min(_MOST_CURES, max(1, _MOST_CURED_BUS_HOURS // len(grid.buses)))
     return ScanPlan(
@@ -136,7 +138,7 @@ def plan_scan(study: "LoadedStudy", *, store: Path, out: Path, seed: int = 0) ->
             "synthetic": study.series.synthetic,
             "settings": settings.model_dump(mode="json", exclude={"tsa", "service"}),
             "assumptions": assumptions(study, grid, targets),
-            "input_hashes": study.input_hashes,
+            "input_hashes": study.input_hashes | code,
         },
     )
 
