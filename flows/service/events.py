@@ -45,6 +45,7 @@ class Announcement:
         if runs > self._runs_before:
             return True
         if time.monotonic() >= self._due:
+            client.read_deployment(update)  # ObjectNotFound, if the event could start nothing
             about = Resource({"prefect.resource.id": _resource(study)})
             payload = {"fingerprints": sorted(self._topologies)}
             send(client, [Event(event=TOPOLOGY_CHANGED, resource=about, payload=payload)])

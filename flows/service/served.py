@@ -23,7 +23,7 @@ from gridlab.flows.service.status import StatusCard
 from gridlab.flows.service.update import update
 from gridlab.pipeline.watch.files import StudyFiles
 from gridlab.pipeline.watch.studies import deployment_name, has_year
-from gridlab.pipeline.watch.updates import Watch
+from gridlab.pipeline.watch.updates import Cover, Watch
 from gridlab.report.cards import Link, paragraph
 from gridlab.report.status import in_zone
 from gridlab.study import LoadedCase
@@ -68,7 +68,8 @@ class Served:
         watch = self._watch
         if topologies := watch.look():
             self._announcement = Announcement(topologies)
-            self._reported = watch.mistake  # the update fails on it
+        elif watch.cover is not Cover.OUTDATED:
+            self._announcement = None
         self._case = watch.case or self._case
         try:
             self._act()
