@@ -1,11 +1,13 @@
 """Find a served study's present state, and keep its card on the dashboard up to date."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from uuid import UUID
 
+import httpx
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas import FlowRun
 from prefect.client.schemas.actions import ArtifactCreate, ArtifactUpdate
@@ -41,22 +43,21 @@ class StatusCard:
     def refresh(self, case: LoadedCase, deployments: Mapping[str, UUID]) -> None:
         """`deployments` are by their flows' names."""
         runs = {f: past_runs(self._client, deployments[f]) for f in _NOUNS if f in deployments}
-        model, unreadable = None, []
-        try:
+        damaged: list[Matter] = []
+        model, scan, changed, rescan = None, None, None, deployments.get("rescan")
+        with _noting(damaged, "The stored models cannot be read."):
             model = self._model(case)
-            self._follow_scans(case)
-        except Exception as error:  # a damaged file must not stop the service
-            unreadable = [Matter("Stored results cannot be read.", [str(error)])]
-        results, scan = self._scan or (None, None)
-        rescan, checksums = deployments.get("rescan"), self._watch.checksums
+        with _noting(damaged, "The last scan cannot be read."):
+            scan, changed = self._last_scan(case)
         status = Status(
             study=case.name,
+            at=datetime.now(UTC).replace(second=0, microsecond=0),  # a killed service cannot say so
             time_zone=case.settings.service.time_zone,
-            problems=[*self._problems(case, runs, model), *unreadable],
+            problems=[*self._problems(case, runs, model), *damaged],
             under_way=[matter for flow in runs for matter in _under_way(flow, runs[flow])],
             has_year=has_year(case),
             last_scan=scan,
-            changed_since_scan=changed_since(results, case, checksums) if results else [],
+            changed_since_scan=changed,
             next_rescan=next_start(self._client, rescan) if rescan else None,
             model=model,
         )
@@ -84,7 +85,7 @@ class StatusCard:
             still_matters = has_year(case) if flow == "rescan" else watch.cover is Cover.OUTDATED
             if still_matters and recent and not any(_under_way(flow, recent)):
                 yield from self._failure(flow, recent[0], service.time_zone)
-        if model and model.live and not model.covers:
+        if model and model.live and model.covers is False:
             details = [watch.change]
             if watch.cover is Cover.ROLLED_BACK:
                 details.append(watch.cover)
@@ -103,23 +104,25 @@ class StatusCard:
             yield Matter(headline, [f"{ended} {again}", *said.splitlines()], run.id)
 
     def _model(self, case: LoadedCase) -> Model | None:
-        if self._watch.cover is None:
+        if not case.dynamics:
             return None
         models, topologies = Models.of(self._store, case.owner), self._watch.topologies
-        live = models.live()
+        live, is_known = models.live(), topologies and not self._watch.unreadable
         return Model(
             live=live.number if live else None,
-            covers=bool(live and all(map(live.covers, topologies))),
+            covers=bool(live and all(map(live.covers, topologies))) if is_known else None,
             versions=versions_table(models, topologies),
         )
 
-    def _follow_scans(self, case: LoadedCase) -> None:
-        folder = last_scan_folder(self._out, case.owner)
-        if self._scan and self._scan[0].folder != folder:
-            self._scan = None
-        if folder and not self._scan:
+    def _last_scan(self, case: LoadedCase) -> tuple[LastScan | None, list[str] | None]:
+        """With what has changed since."""
+        if not (folder := last_scan_folder(self._out, case.owner)):
+            return None, None
+        if not self._scan or self._scan[0].folder != folder:
             results = Results.open(folder)
             self._scan = results, LastScan.of(results, linked=shows_report(self._client, results))
+        (results, scan), watch = self._scan, self._watch
+        return scan, None if watch.unreadable else changed_since(results, case, watch.checksums)
 
     def _show(self, status: Status) -> None:
         client, keyed = self._client, ArtifactFilter.model_validate({"key": {"any_": [self.key]}})
@@ -128,6 +131,17 @@ class StatusCard:
         ]
         card = status_card(status, shown.id)
         client.update_artifact(shown.id, ArtifactUpdate(data=card.markdown, description=card.title))
+
+
+@contextmanager
+def _noting(problems: list[Matter], headline: str) -> Iterator[None]:
+    """A damaged file must not stop the service."""
+    try:
+        yield
+    except httpx.HTTPError:  # the server's failure, and not a file's
+        raise
+    except Exception as error:
+        problems.append(Matter(headline, [str(error)]))
 
 
 def _under_way(flow: str, recent: list[FlowRun]) -> Iterator[Matter]:

@@ -53,19 +53,20 @@ class LastScan:
 @dataclass(frozen=True, kw_only=True)
 class Model:
     live: int | None
-    covers: bool
+    covers: bool | None  # None while the study cannot be read
     versions: Table
 
 
 @dataclass(frozen=True, kw_only=True)
 class Status:
     study: str
+    at: datetime
     time_zone: str
     problems: Sequence[Matter]
     under_way: Sequence[Matter]
     has_year: bool
     last_scan: LastScan | None
-    changed_since_scan: Sequence[str]  # files and settings
+    changed_since_scan: Sequence[str] | None  # files and settings; None while they cannot be read
     next_rescan: datetime | None
     model: Model | None  # None without dynamic data
 
@@ -76,19 +77,13 @@ def in_zone(at: datetime, time_zone: str) -> str:
 
 def status_card(status: Status, artifact: UUID) -> Card:
     """What needs doing comes first. `artifact` is the card's own id."""
-    lines = [heading(status.study)]
+    lines = [heading(status.study), paragraph(f"As of {in_zone(status.at, status.time_zone)}.")]
     for matter in (*status.problems, *status.under_way):
         lines += _matter(matter)
     if status.has_year:
         lines += _scans(status)
-    if model := status.model:
-        cover = "and covers" if model.covers else "but does not cover"
-        live = f"Version {model.live} is live, {cover} the grid as it now is."
-        versions = [model.versions] * bool(model.versions.rows)
-        lines += [
-            heading("Classifier"),
-            *lines_of([live if model.live else "No model is live.", *versions]),
-        ]
+    if status.model:
+        lines += _classifier(status.model)
     itself = Link("Open the card.", f"../artifact/{artifact}")
     return Card("status", stacked(*_at_a_glance(status), itself), lines)
 
@@ -98,7 +93,8 @@ def _at_a_glance(status: Status) -> Iterator[str]:
     matters, zone = [*status.problems, *status.under_way], ZoneInfo(status.time_zone)
     yield matters[0].headline if matters else "Served, with no problem."
     if (scan := status.last_scan) and scan.hours_failing is not None:
-        yield f"Last scan: {scan.hours_failing:,} of {counted(scan.hours, 'hour')} fail."
+        found = f"{scan.hours_failing:,} of {counted(scan.hours, 'hour')} fail"
+        yield f"Last scan: {found if status.changed_since_scan == [] else 'before an edit'}."
     if status.has_year:
         due = status.next_rescan
         yield f"Next re-scan: {due.astimezone(zone).date() if due else 'none'}."
@@ -118,12 +114,28 @@ def _scans(status: Status) -> Iterator[str]:
     yield heading("Scans")
     scan, due, zone = status.last_scan, status.next_rescan, status.time_zone
     yield paragraph(
-        f"The last scan ended at {in_zone(scan.finished, zone)}." if scan else "No scan has ended.",
+        f"The last scan ended at {in_zone(scan.finished, zone)}." if scan else "No scan to show.",
         f"The next re-scan is at {in_zone(due, zone)}." if due else "No re-scan is scheduled.",
     )
     if scan:
         if changed := status.changed_since_scan:
             stale = f"The verdict is from before a change of {listing(changed)}."
             yield from lines_of([Notice(stale)])
+        elif changed is None:
+            yield from lines_of([Notice("The verdict is from before the mistake.")])
         yield paragraph(scan.verdict)
         yield scan.way_to_report
+
+
+def _classifier(model: Model) -> Iterator[str]:
+    yield heading("Classifier")
+    if not model.live:
+        yield paragraph("No model is live.")
+    elif model.covers is None:
+        unknown = "Whether it covers the grid is not known until the mistake is put right."
+        yield paragraph(f"Version {model.live} is live.", unknown)
+    else:
+        cover = "and covers" if model.covers else "but does not cover"
+        yield paragraph(f"Version {model.live} is live, {cover} the grid as it now is.")
+    if model.versions.rows and model.covers is not None:
+        yield from lines_of([model.versions])

@@ -186,7 +186,7 @@ def test_a_full_disk(cluster, trained, clean, small_disk):
 
 
 def test_a_stopped_server_changes_nothing(cluster, folder, clean):
-    """It goes during one subflow, so the next begins without it."""
+    """It goes while the faults are simulated, so training begins without it."""
     with Gate(cluster, folder, SIMULATING) as gate, started(cluster, folder, *UPDATE) as run:
         gate.held_worker(run)
         cluster.kill("prefect-server")

@@ -1,5 +1,6 @@
 """A study's card, from what an earlier release stored and from names that look like markup."""
 
+from datetime import UTC, datetime
 from uuid import uuid4
 
 from gridlab.report.status import LastScan, Matter, Model, Status, status_card
@@ -16,6 +17,7 @@ def test_results_and_models_of_format_1_and_names_that_stay_text():
     scan.summary["finished"] = "2026-01-15T02:10:00+00:00"  # which the sample leaves out
     status = Status(
         study=NAME,
+        at=datetime.now(UTC),
         time_zone="UTC",
         problems=[Matter("The study has a mistake.", [NAME] * 20)],
         under_way=[],

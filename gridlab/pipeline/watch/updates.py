@@ -69,6 +69,7 @@ class Watch:
         self.checksums: frozenset[str] = frozenset()  # of the files that the study names
         self.topologies: frozenset[str] = frozenset()  # none without dynamic data
         self.mistake = ""  # a line for each problem
+        self.unreadable = False  # then all else is from before the mistake
         self.cover: Cover | None = None
         self.change = ""  # that the live model does not cover
 
@@ -82,10 +83,10 @@ class Watch:
             self._judge(case)
         except (InputError, OSError) as error:
             self._asked = None  # an update may have failed on the same files
-            self.mistake = str(error)
+            self.mistake, self.unreadable = str(error), True
             self._note()
             return None
-        self.mistake = self._files_mistake
+        self.mistake, self.unreadable = self._files_mistake, False
         self._note()
 
         # Other settings or series may succeed where these did not.
