@@ -57,6 +57,9 @@ class Dashboard:
         """One of the open run's cards. The browser is left on it, until `page.go_back`."""
         self.page.get_by_role("tab", name="Artifacts").click()
         self.page.get_by_text(title, exact=True).click()
+        self.page.wait_for_url("**/artifacts/artifact/*")
+        # The card is blank for a moment when its run's details come in beside it.
+        self.page.get_by_text("State Message").wait_for()
         return self._card()
 
     def open_report(self, card):
@@ -77,5 +80,6 @@ class Dashboard:
         card = self.page.get_by_test_id("markdown-display")
         card.locator("p").first.wait_for()
         self.picture()
-        assert [word for word in words if word not in card.inner_text()] == []
+        text = wait_until(card.inner_text)
+        assert [word for word in words if word not in text] == []
         return card
