@@ -1,28 +1,34 @@
 """Assess a recording of a fault with a study's classifier. Neither Prefect nor Dask is started."""
 
 from dataclasses import dataclass, field, replace
-from math import isnan, nan
+from math import isnan
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from gridlab.api.arguments import Names, PathText, checked, names
 from gridlab.dynamics.pmu.clock import Moment
-from gridlab.dynamics.pmu.headers import UnitNames
-from gridlab.dynamics.pmu.measure import Measured, measure
-from gridlab.dynamics.pmu.read import read_recording
+from gridlab.dynamics.pmu.measure import Measured
 from gridlab.errors import InputError, either, found_in
-from gridlab.pipeline.learn.coverage import Coverage
-from gridlab.report.assessment import attribution_summary, attribution_table
+from gridlab.pipeline.learn.coverage import Coverage, Judgement
+from gridlab.pipeline.learn.starts import Starts, starts_file
+from gridlab.report.assessment import (
+    advice_on,
+    attribution_summary,
+    attribution_table,
+    simulate_command,
+)
 from gridlab.store.models import Models, Version
 from gridlab.study.load import case_from
 from gridlab.study.source import find_study
-from gridlab.study.topology import rule_of
-from gridlab.tsa.cases import Cases
+from gridlab.study.topology import rule_of, topology_of
+from gridlab.tsa.classifier import Classifier
 from gridlab.tsa.measurements import INSTANTS, QUANTITIES
-from gridlab.tsa.scores import UNCERTAIN, UNSTABLE
+from gridlab.tsa.scores import UNCERTAIN
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +39,7 @@ class Assessment:
     probability_stable: float
     margin_s: float  # the critical clearing time less the fault's duration
     reason: str | None
+    advice: str | None  # what to do, if the answer is uncertain
     summary: dict[str, Any] = field(repr=False)  # what --json prints
 
 
@@ -55,18 +62,31 @@ class Assessor:
     ) -> None:
         source = find_study(study, data=data)
         case, has_year = case_from(source), not source.is_for_faults_only
-        machines = case.grid.units.name[case.required_dynamics().machines(case.grid)]
         self.study = case.name
         self.version = _chosen(Models.of(Path(store).expanduser(), case.owner), version)
-        self.classifier = self.version.load()
+        files, topology = self.version.files(), topology_of(case)
+        self.classifier = Classifier.from_files(files)
         self._notes = []
         if self.version.rule != (rule := rule_of(case)):
             self._notes.append(
                 f"The study now counts as unstable {either(rule)}. `gridlab tsa train` trains a "
                 "model under that rule."
             )
-        self._names = UnitNames(case.grid, machines.tolist())
-        self._coverage = Coverage.of(case, self.version, self.classifier, has_year=has_year)
+        hours = files.get(starts_file(topology))
+        self._coverage = Coverage.of(
+            case.grid,
+            case.required_dynamics(),
+            topology,
+            self.classifier,
+            self.version.about["topologies"],
+            Starts.from_table(pq.read_table(pa.BufferReader(hours))) if hours else None,
+            has_year=has_year,
+            model=f"the model (version {self.version.number})",
+        )
+        # The scan is of the topology that was learnt last.
+        is_last = self.version.about["topologies"][-1]["fingerprint"] == topology
+        self._simulated = study, data, self.version.about.get("scan") if is_last else None
+        self._trips = case.settings.dynamics.trip
 
     @checked
     def assess(
@@ -78,7 +98,7 @@ class Assessor:
         offline: Names = (),
     ) -> Assessment:
         """The times are on the recording's clock. `offline` names machines that did not run."""
-        return self._assessed(recording, fault_time, clearing_time, offline)[0]
+        return self._assessment(self._judged(recording, fault_time, clearing_time, offline))
 
     @checked
     def explain(
@@ -92,7 +112,8 @@ class Assessor:
         """Where there is no probability to explain, there are no attributions."""
         from gridlab.tsa.explain import attribute  # Captum takes a second to load
 
-        found, case = self._assessed(recording, fault_time, clearing_time, offline)
+        judged = self._judged(recording, fault_time, clearing_time, offline)
+        found, case = self._assessment(judged), judged.case
         table, explanation = pd.DataFrame(), None
         if case is not None and not isnan(found.probability_stable):
             attribution = attribute(self.classifier, case)
@@ -101,61 +122,52 @@ class Assessor:
         found = replace(found, summary=found.summary | {"explanation": explanation})
         return Explanation(**vars(found), attributions=table)
 
-    def _assessed(
+    def _judged(
         self,
         source: PathText | pd.DataFrame,
         fault_time: Moment,
         clearing_time: Moment,
         offline: Names,
-    ) -> tuple[Assessment, Cases | None]:
+    ) -> Judgement:
         stopped = names("offline", offline)
         with found_in("offline"):
-            idle = self._names.units(stopped)
+            idle = self._coverage.names.units(stopped)
         table = source if isinstance(source, pd.DataFrame) else Path(source).expanduser()
         with found_in("The recording" if isinstance(table, pd.DataFrame) else table):
-            recording, notes = read_recording(table, self._names, fault_time, clearing_time)
-            if reason := self._coverage.shortfall(idle):
-                facts = {"duration_s": recording.duration_s, "notes": notes}
-                return self._answer(UNCERTAIN, reason, facts), None
-            measured = measure(recording, self._coverage.running(recording, idle))
+            return self._coverage.judge(table, fault_time, clearing_time, idle)
 
-        facts = _facts(measured, notes)
-        if (at_s := measured.out_of_step_at_s) is not None:
-            reason = f"two rotors are already 360 degrees apart, {at_s:.2f} s after the fault"
-            return self._answer(UNSTABLE, reason, facts), None
-        case = Cases.of(measured.machines, measured.values[None], measured.duration_s)
-        case = case.on(self.classifier.machines)
-        found = self.classifier.assess(case, self._coverage.fingerprint, measured.machines)
-        [(answer, probability, margin_s, reason)] = found.to_numpy()
-        return self._answer(answer, reason, facts, float(probability), float(margin_s)), case
-
-    def _answer(
-        self,
-        answer: str,
-        reason: str | None,
-        facts: dict[str, Any],
-        probability_stable: float = nan,
-        margin_s: float = nan,
-    ) -> Assessment:
-        summary = {
+    def _assessment(self, found: Judgement) -> Assessment:
+        probability, margin_s = float(found.probability_stable), float(found.margin_s)
+        summary: dict[str, Any] = {
             "study": self.study,
             "version": self.version.number,
             "covers_topology": self._coverage.covers_topology,
             "unstable_means": self.version.rule,
-            "answer": answer,
-            "probability_stable": None if isnan(probability_stable) else probability_stable,
+            "answer": found.answer,
+            "probability_stable": None if isnan(probability) else probability,
             "margin_s": None if isnan(margin_s) else margin_s,
             "margin_test": self.version.about["margin"],
-            "reason": reason,
-            "missing_share": None,
-            "unmeasured_machines": None,
+            "reason": found.reason,
+            "cause": found.cause,
+            "advice": None,
+            "hour": found.hour,
+            "command": None,
+            **_gaps(found.measured),
+            "duration_s": found.duration_s,
+            "notes": [*found.notes, *self._notes],
         }
+        if found.answer == UNCERTAIN:
+            if found.hour:
+                fault = found.hour, found.duration_s, self._trips
+                summary["command"] = simulate_command(*self._simulated, *fault)
+            summary["advice"] = advice_on(summary)
         return Assessment(
-            answer=answer,
-            probability_stable=probability_stable,
+            answer=found.answer,
+            probability_stable=probability,
             margin_s=margin_s,
-            reason=reason,
-            summary=summary | facts | {"notes": [*facts["notes"], *self._notes]},
+            reason=found.reason,
+            advice=summary["advice"],
+            summary=summary,
         )
 
 
@@ -205,11 +217,11 @@ def _chosen(models: Models, number: int | None) -> Version:
     return version
 
 
-def _facts(measured: Measured, notes: list[str]) -> dict[str, Any]:
+def _gaps(measured: Measured | None) -> dict[str, Any]:
+    if measured is None:
+        return {"missing_share": None, "unmeasured_machines": None}
     known = np.isfinite(measured.values).sum(axis=(0, 2))
     return {
         "missing_share": float(1 - known.mean() / (INSTANTS * len(QUANTITIES))),
         "unmeasured_machines": np.array(measured.machines)[known == 0].tolist(),
-        "duration_s": measured.duration_s,
-        "notes": [*notes, *measured.notes],
     }

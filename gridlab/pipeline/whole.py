@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gridlab.pipeline.faults.plan import SweepPlan
-from gridlab.pipeline.faults.points import PointSet, representative_hours
+from gridlab.pipeline.faults.points import PointSet
 from gridlab.pipeline.learn.plan import plan_learning
 from gridlab.pipeline.scan.plan import ScanPlan, plan_scan
 from gridlab.store.results import Results
@@ -37,6 +37,7 @@ def whole_study(
     store, out, seed = plan.store, plan.out, plan.seed
     if isinstance(case, LoadedStudy):
         scanned = scan(plan_scan(case, store=store, out=out / "scan", seed=seed))
-        sets = [representative_hours(case, scanned)]
-    learning = plan_learning(case, sets, store=store, out=out, seed=seed, update=plan.update)
+    learning = plan_learning(
+        case, scanned or sets, store=store, out=out, seed=seed, update=plan.update
+    )
     return learn(learning, scan=scanned, faults=sweep(learning.sweep))

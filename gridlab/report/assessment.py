@@ -1,5 +1,8 @@
 """The assessment of a recording and its explanation, as a table, as JSON and as text."""
 
+import shlex
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -7,6 +10,7 @@ import pandas as pd
 
 from gridlab.errors import either, listing
 from gridlab.tsa.measurements import QUANTITIES, instants_s
+from gridlab.tsa.scores import Cause
 
 if TYPE_CHECKING:
     from gridlab.tsa.cases import Cases
@@ -14,6 +18,40 @@ if TYPE_CHECKING:
 
 _PERIODS = np.array(["before"] + ["during"] * 5 + ["after"] * 4)
 _SHOWN = 5
+_ADVICE = {
+    Cause.BOUNDARY: "Treat the fault as unstable until you have simulated it.",
+    Cause.RANGE: "Check the recording's units, and simulate the fault. To assess such faults, add "
+    "their hours, load levels or durations to the study, and run `gridlab tsa update`.",
+    Cause.SWINGS: "Check the recording's channels, and simulate the fault. The model knows only "
+    "the study's kinds of fault, and no other trips.",
+    Cause.MISSING: "Supply the missing values, or simulate the fault.",
+    Cause.TOPOLOGY: "Simulate the fault, or assess it again once the model covers the topology.",
+}
+_UNMEASURED = (
+    "Name in --offline any unmeasured machine that did not run. If one ran, supply its values, or "
+    "simulate the fault."
+)
+
+
+def advice_on(report: dict[str, Any]) -> str:
+    """What to do about an uncertain answer. A machine that is absent can be behind any cause."""
+    return _UNMEASURED if report["unmeasured_machines"] else _ADVICE[report["cause"]]
+
+
+def simulate_command(
+    study: str | PathLike[str],
+    data: str | PathLike[str] | None,
+    scan: str | None,
+    time: str,
+    duration_s: float,
+    trips: bool,
+) -> str:
+    """For a POSIX shell. A recording does not say where its fault was, so that is left as LINE."""
+    named = [str(study) if str(study)[0] != "-" else f"./{study}"]
+    named += [] if data is None else ["--data", str(Path(data).expanduser().absolute())]
+    words = ["gridlab", "simulate", *named, "--time", time, "--duration", f"{duration_s:.6g}"]
+    words += ["--hours", scan if scan and Path(scan).is_dir() else "SCAN", "--fault-line", "LINE"]
+    return shlex.join(words + ["--trip", "LINE"] * trips)
 
 
 def attribution_table(case: "Cases", attribution: "Attribution") -> pd.DataFrame:
@@ -64,7 +102,15 @@ def assessment_text(report: dict[str, Any]) -> str:
     if report["missing_share"]:
         lines.append(f"  values missing: {report['missing_share']:.1%}")
     if absent := report["unmeasured_machines"]:
-        lines.append(f"  not measured: {listing(absent)}. Name any that did not run in --offline.")
+        lines.append(f"  not measured: {listing(absent)}")
+    if report["advice"]:
+        lines.append(f"What to do: {report['advice']}")
+    if command := report["command"]:
+        scan = ", and the folder of `gridlab scan` for SCAN" * ("SCAN" in shlex.split(command))
+        lines.append(
+            f"This simulates it in its hour, with the faulted line for LINE{scan}. Add --position "
+            f"and --single-phase as they were.\n  {command}"
+        )
     return "\n".join([*lines, *(f"Note: {note}" for note in report["notes"])])
 
 

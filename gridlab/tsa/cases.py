@@ -81,6 +81,11 @@ class Cases:
         known = np.isfinite(self.label)
         return self if known.all() else self[known]
 
+    def of_each_class(self, most: int, rng: np.random.Generator) -> Self:
+        """Up to this many stable cases, and as many unstable ones, drawn at random."""
+        drawn = [rng.permutation(np.flatnonzero(self.label == label))[:most] for label in (0, 1)]
+        return self[np.sort(np.concatenate(drawn))]
+
     def unlabelled(self) -> Self:
         """As a simulation that stops at the last measurement would leave them."""
         return self.of(self.machines, self.values, self.duration_s, line=self.line)

@@ -18,12 +18,13 @@ from gridlab.tsa.gaps import MOST_LOST, PATTERNS, Gaps, with_each_pattern
 from gridlab.tsa.machine_set import MachineSet, StackedMachineSets, describe
 from gridlab.tsa.network import pack, unpack
 from gridlab.tsa.novelty import Familiar
-from gridlab.tsa.scores import STABLE, UNCERTAIN, UNSTABLE
+from gridlab.tsa.scores import STABLE, UNCERTAIN, UNSTABLE, Cause
 from gridlab.tsa.settings import TsaSettings
-from gridlab.tsa.thresholds import Thresholds, calibrate
+from gridlab.tsa.thresholds import Thresholds, calibrate, least_cases
 
 WEIGHTS_FILE, SETTINGS_FILE = "weights.safetensors", "classifier.json"
 _STRANGE = "the swings are unlike any in training"
+_MOST_TO_CALIBRATE_ON = 10  # of each class, times the fewest that the error rates need
 _FEW_CASES = 32  # up to this many, NumPy is quicker than torch
 
 
@@ -73,22 +74,28 @@ class Classifier:
         of_grid = np.array([topology.grid == grid for topology in self.topologies])
         alike, out_of_range = self.familiar.in_range(cases, of_grid)
 
-        answer, reason = np.full((2, len(cases)), UNCERTAIN, dtype=object)
-        reason[:] = "too near the boundary"
+        answer, reason, cause = np.full((3, len(cases)), UNCERTAIN, dtype=object)
+        reason[:], cause[:] = "too near the boundary", Cause.BOUNDARY.value
         above, below = self._limits
         applies = gaps.patterns[:, :, None] & alike[:, None]
         answer[log_odds > np.where(applies, above, -np.inf).max(axis=(1, 2))] = STABLE
         answer[log_odds < np.where(applies, below, np.inf).min(axis=(1, 2))] = UNSTABLE
 
-        refused = dict.fromkeys(np.flatnonzero(strange).tolist(), _STRANGE)
-        refused |= {row: why for row, why in gaps.uncalibrated.items() if answer[row] != UNSTABLE}
-        refused |= out_of_range
-        for row in np.flatnonzero(gaps.share > MOST_LOST).tolist():
-            lost = gaps.share[row]
-            refused[row] = f"{lost:.0%} of the values are missing; the limit is {MOST_LOST:.0%}"
-        for row, why in refused.items():
-            answer[row], reason[row], log_odds[row], margin_s[row] = UNCERTAIN, why, np.nan, np.nan
-        reason[answer != UNCERTAIN] = None
+        incomplete = {row: why for row, why in gaps.uncalibrated.items() if answer[row] != UNSTABLE}
+        too_few = {
+            row: f"{gaps.share[row]:.0%} of the values are missing; the limit is {MOST_LOST:.0%}"
+            for row in np.flatnonzero(gaps.share > MOST_LOST).tolist()
+        }
+        for kind, refused in (  # a later one prevails
+            (Cause.SWINGS, dict.fromkeys(np.flatnonzero(strange).tolist(), _STRANGE)),
+            (Cause.MISSING, incomplete),
+            (Cause.RANGE if of_grid.any() else Cause.TOPOLOGY, out_of_range),
+            (Cause.MISSING, too_few),
+        ):
+            for row, why in refused.items():
+                answer[row], reason[row], cause[row] = UNCERTAIN, why, kind.value
+                log_odds[row] = margin_s[row] = np.nan
+        reason[answer != UNCERTAIN] = cause[answer != UNCERTAIN] = None
 
         least_s = np.where(answer == STABLE, 0.0, -cases.duration_s)
         longest_s = (alike * [topology.longest_s for topology in self.topologies]).max(axis=1)
@@ -98,8 +105,22 @@ class Classifier:
             "probability_stable": expit(log_odds),
             "margin_s": margin_s.clip(least_s, most_s),
             "reason": reason,
+            "cause": cause,
         }
         return pd.DataFrame(columns, copy=False)
+
+    def covering(self, numbers: Sequence[int]) -> Self:
+        """With just these of its topologies."""
+        starts, durations_s = (
+            self.familiar.starts[:, numbers],
+            self.familiar.durations_s[:, numbers],
+        )
+        return replace(
+            self,
+            familiar=replace(self.familiar, starts=starts, durations_s=durations_s),
+            topologies=[self.topologies[number] for number in numbers],
+            thresholds=[self.thresholds[number] for number in numbers],
+        )
 
     def _run(self, cases: Cases) -> NDArray[np.float64]:
         """Log odds, margin, and whether the swings are unlike any in training."""
@@ -173,6 +194,8 @@ def calibrated(
     Each list has an item for each topology. The cases of `trained_on` need no labels.
     """
     rng = np.random.default_rng(seed)
+    most = _MOST_TO_CALIBRATE_ON * least_cases(min(settings.miss_rate, settings.false_alarm_rate))
+    calibration = [part.of_each_class(max(most, 2_000), rng) for part in calibration]
     cases = Cases.concatenate(calibration)
     topology = np.repeat(np.arange(len(calibration)), [len(part) for part in calibration])
 

@@ -162,10 +162,8 @@ def describe(values: Array, duration_s: Array, inertia_mws: Array) -> Array:
 
 
 def _most_moved(moved: Array, by_machine: tuple[Array, ...]) -> list[Array]:
-    most = torch.as_tensor(moved).topk(MOST_MACHINES).indices[:, None, :, None]
-    if isinstance(moved, Tensor):
-        return [table.take_along_dim(most, 2) for table in by_machine]
-    return [np.take_along_axis(table, most.numpy(), 2) for table in by_machine]
+    most = torch.as_tensor(moved).topk(MOST_MACHINES).indices.cpu().numpy()
+    return [table[np.arange(len(most))[:, None], :, most].swapaxes(1, 2) for table in by_machine]
 
 
 def _mechanical_power(p: Array, speed_hz: Array) -> Array:

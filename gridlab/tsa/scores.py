@@ -1,11 +1,22 @@
 """How often a classifier is right, and in which way it is wrong."""
 
+from enum import StrEnum
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 STABLE, UNSTABLE, UNCERTAIN = "stable", "unstable", "uncertain"
+
+
+class Cause(StrEnum):
+    """Of an uncertain answer."""
+
+    BOUNDARY = "boundary"  # the score is between the thresholds
+    RANGE = "range"  # the start or the duration is outside those of training
+    SWINGS = "swings"  # unlike any in training
+    MISSING = "missing"  # values, or a whole machine
+    TOPOLOGY = "topology"  # that the model does not cover
 
 
 def score(label: ArrayLike, called_stable: ArrayLike) -> dict[str, Any]:

@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 CONFIDENCE = 0.99  # of the resamples. Few lines make them too alike, so the true figure is lower.
 _RESAMPLES = 1_000
+# However few misses calibration met, `stable` is never a toss-up: the network's own probability of
+# unstable may be at most this many times the miss rate.
+_MOST_DOUBT = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,14 +52,13 @@ def rarely_exceeded(
     names, of_line = np.unique(line[order], return_inverse=True)
     evenly = np.full(len(names), 1 / len(names))
     resamples = np.random.default_rng(0).multinomial(len(names), evenly, _RESAMPLES)
-
-    def bound(times_drawn: NDArray[np.integer]) -> float:
-        reached = times_drawn[of_line].cumsum()
-        rank = max(math.floor(rate * (reached[-1] + 1)), 1)
-        return float(score[order[np.searchsorted(reached, rank)]])
-
-    resampled = np.quantile([bound(drawn) for drawn in resamples], CONFIDENCE, method="higher")
-    return max(bound(np.ones(len(names), dtype=int)), float(resampled))
+    drawn = np.vstack([np.ones(len(names), dtype=int), resamples])
+    rank = np.maximum(np.floor(rate * (drawn @ np.bincount(of_line) + 1)), 1)
+    # Only the highest scores matter. Stopping among them can raise a bound, and never lower one.
+    highest = order[: 100 + math.ceil(10 * rate * len(score))]
+    reached = drawn[:, of_line[: len(highest) - 1]].cumsum(axis=1)
+    plain, *resampled = score[highest[(reached < rank[:, None]).sum(axis=1)]].tolist()
+    return max(plain, float(np.quantile(resampled, CONFIDENCE, method="higher")))
 
 
 def calibrate(
@@ -74,17 +76,18 @@ def calibrate(
     """
 
     def bounds(
-        score: NDArray[np.floating], wrong: NDArray[np.bool_], rate: float
+        score: NDArray[np.floating], wrong: NDArray[np.bool_], rate: float, least: float
     ) -> list[float | None]:
         own = [rarely_exceeded(score[wrong & k], line[wrong & k], rate) for k in topologies]
         pooled = rarely_exceeded(score[wrong], line[wrong], rate) if None in own else None
         if not (found := [bound for bound in (pooled, *own) if bound is not None]):
             return own
         cautious = max(found)
-        return [max(cautious if bound is None else bound, 0.0) for bound in own]
+        return [max(cautious if bound is None else bound, least) for bound in own]
 
-    above = bounds(log_odds, label == 0, miss_rate)
-    below = bounds(-log_odds, label == 1, false_alarm_rate)
+    doubt = min(_MOST_DOUBT * miss_rate, 0.5)
+    above = bounds(log_odds, label == 0, miss_rate, math.log(1 / doubt - 1))
+    below = bounds(-log_odds, label == 1, false_alarm_rate, 0.0)
     return [
         Thresholds(stable_above=high, unstable_below=None if low is None else -low)
         for high, low in zip(above, below, strict=True)

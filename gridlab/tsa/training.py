@@ -20,10 +20,13 @@ from gridlab.reduction.runtime import batches, single, torch_threads
 from gridlab.tsa.adversarial import LAMBDA, Adversary, reversal_strength
 from gridlab.tsa.cases import Cases
 from gridlab.tsa.gaps import poorly_recorded
+from gridlab.tsa.machine_set import MOST_MACHINES
 from gridlab.tsa.network import MARGIN_UNIT_S, Network, pack, torch_seed, unpack
 
 GAPPY_SHARE = 0.3  # of the cases, which get noise and gaps
-_VALUES_AN_EPOCH = 20_000_000  # the most to make new gaps in
+_VALUES_A_PASS = 20_000_000  # the most to make new gaps in
+_MACHINE_CASES_AN_EPOCH = 400_000  # beyond which an epoch takes a sample
+_BY_ERROR = 0.7  # of such a sample; the rest is drawn evenly
 
 WEIGHT_DECAY = 0.05
 WARM_UP = 0.05  # of the steps
@@ -45,7 +48,7 @@ class Pool:
         low_s = np.where(cases.label == 1, cases.margin_low_s.clip(min=0), cases.margin_low_s)
         high_s = np.where(cases.label == 0, cases.margin_high_s.clip(max=0), cases.margin_high_s)
         low_s = np.maximum(low_s, -cases.duration_s)
-        truth = np.stack([cases.label, weight, low_s, high_s], axis=1)
+        truth = np.stack([cases.label, weight, low_s, high_s, np.ones(len(cases))], axis=1)
         self.truth = single(truth, self.whole.device)
 
     def __len__(self) -> int:
@@ -54,9 +57,9 @@ class Pool:
     def draw(self, count: int, rng: np.random.Generator) -> Tensor:
         return torch.from_numpy(rng.integers(len(self), size=count)).to(self.whole.device)
 
-    def make_gaps(self, seed: int, epoch: int) -> None:
-        """Add noise and gaps to a share of the cases. A large pool keeps them for some epochs."""
-        turn = epoch // (1 + self._cases.values.size // _VALUES_AN_EPOCH)
+    def make_gaps(self, seed: int, passes: int) -> None:
+        """Add noise and gaps to a share of the cases. A large pool keeps them for some passes."""
+        turn = passes // (1 + self._cases.values.size // _VALUES_A_PASS)
         if turn == self._turn:
             return
         self._turn, rng = turn, np.random.default_rng([seed, turn, len(self)])
@@ -68,11 +71,32 @@ class Pool:
     @staticmethod
     def loss(log_odds: Tensor, margin_s: Tensor, truth: Tensor) -> Tensor:
         """Class-weighted cross-entropy, and how far each margin is outside its known interval."""
-        label, weight, low_s, high_s = truth.unbind(1)
+        label, weight, low_s, high_s, stands_for = truth.unbind(1)
         outside = (margin_s - margin_s.detach().clamp(low_s, high_s)) / MARGIN_UNIT_S
-        return binary_cross_entropy_with_logits(log_odds, label, weight) + smooth_l1_loss(
-            outside, torch.zeros_like(outside), beta=0.1
-        )
+        each = binary_cross_entropy_with_logits(log_odds, label, weight, reduction="none")
+        each = each + smooth_l1_loss(outside, torch.zeros_like(outside), reduction="none", beta=0.1)
+        return (stands_for * each).mean()
+
+    def epoch(self, errors: Tensor, count: int, rng: np.random.Generator) -> tuple[Tensor, ...]:
+        """Batches of `count` rows in all. If that is not all of them, large errors are favoured.
+
+        Most cases are soon learnt, and teach no more. Each is weighted against its chance of being
+        drawn, so the loss is still that of them all.
+        """
+        device = self.whole.device
+        steps = batches(count, self._network.batch, rng, device)
+        if count == len(self):
+            return steps
+        error = errors.cpu().numpy().astype(float)
+        chance = (1 - _BY_ERROR) / len(self) + _BY_ERROR * error / error.sum()
+        self.truth[:, -1] = single(1 / (len(self) * chance), device)
+        rows = np.searchsorted(chance.cumsum()[:-1], (np.arange(count) + rng.random()) / count)
+        return torch.from_numpy(rows).to(device)[torch.cat(steps)].tensor_split(len(steps))
+
+
+def cases_an_epoch(machines: int) -> int:
+    """A larger set of cases is sampled, though never below a third."""
+    return _MACHINE_CASES_AN_EPOCH // min(machines, MOST_MACHINES)
 
 
 def class_weights(label: NDArray[np.floating]) -> NDArray[np.floating]:
@@ -100,7 +124,7 @@ def train(
     checkpoint: Path | None = None,
     progress: Callable[[int, int], None] = lambda done, epochs: None,
 ) -> pd.DataFrame:
-    """Train in place, and return a row for each epoch. An epoch is one pass over `source`.
+    """Train in place, and return a row for each epoch: a pass over `source`, or a sample of it.
 
     The `new` cases that are labelled make up `new_share` of each batch, and the adversary sees
     all of them. `rate` multiplies the network's learning rate. `with_gaps` also trains on cases
@@ -109,18 +133,23 @@ def train(
     with torch_threads(1):
         with torch_seed(seed):
             adversary = Adversary(network.width, omega)
-        model = nn.ModuleList([network, adversary][: 1 + adversarial]).to(device).train()
+        model = nn.ModuleList([network, adversary][: 1 + adversarial])
+        model.register_buffer("errors", torch.ones(len(source)))  # so that a checkpoint has them
+        errors = model.to(device).train().get_buffer("errors")
         optimiser = torch.optim.AdamW(model.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
         history: History = resume(checkpoint, model, optimiser) if checkpoint else []
 
         old = Pool(network, source, source_weights)
         labelled_new = Pool(network, new.labelled()) if new else None
-        all_new = Pool(network, new) if new and adversarial else None
+        all_new = labelled_new if adversarial else None
+        if new and all_new and len(all_new) < len(new):
+            all_new = Pool(network, new)
+        sample = min(max(cases_an_epoch(len(network.machines)), len(old) // 3), len(old))
         for epoch in range(len(history), epochs):
             rng = np.random.default_rng([seed, epoch])
             for pool in filter(None, (old, labelled_new)) if with_gaps else ():
-                pool.make_gaps(seed, epoch)
-            steps = batches(len(old), network.batch, rng, torch.device(device))
+                pool.make_gaps(seed, epoch * sample // len(old))
+            steps = old.epoch(errors, sample, rng)
             totals, omega_used = torch.zeros(2, device=device), adversary.omega.item()
             for step, rows in enumerate(steps):
                 done = (epoch + (step + 0.5) / len(steps)) / epochs
@@ -129,7 +158,7 @@ def train(
                 if labelled_new:
                     count = math.ceil(len(rows) * new_share / (1 - new_share))
                     drawn.append((labelled_new, labelled_new.draw(count, rng)))
-                losses = _losses(network, adversary, drawn, all_new, done, rng)
+                losses, errors[rows] = _losses(network, adversary, drawn, all_new, done, rng)
                 optimiser.zero_grad()
                 (losses[0] + LAMBDA * losses[1]).backward()
                 optimiser.step()
@@ -158,8 +187,8 @@ def _losses(
     all_new: Pool | None,
     done: float,
     rng: np.random.Generator,
-) -> Tensor:
-    """The label loss and the domain loss of one batch, whose old cases are drawn first.
+) -> tuple[Tensor, Tensor]:
+    """A batch's label loss and domain loss, and the errors of its old cases, which are drawn first.
 
     Old and new cases pass through together: batch norm on each apart would hide their difference.
     """
@@ -173,12 +202,14 @@ def _losses(
     truth = torch.cat([pool.truth[taken] for pool, taken in drawn])
     labelled = len(truth)
     label_loss = Pool.loss(log_odds[:labelled], margin_s[:labelled], truth)
+    label, weight = truth[: len(rows), :2].T
+    errors = (weight * (log_odds[: len(rows)].detach().sigmoid() - label).abs()).sqrt() + 0.02
     if not all_new:
-        return torch.stack([label_loss, torch.zeros_like(label_loss)])
+        return torch.stack([label_loss, torch.zeros_like(label_loss)]), errors
     is_new = torch.tensor([0.0, 1.0], device=truth.device).repeat_interleave(len(inputs[-1]))
     p_stable = log_odds[labelled:].sigmoid()
     domain_loss = adversary(features[labelled:], p_stable, is_new, reversal_strength(done))
-    return torch.stack([label_loss, domain_loss])
+    return torch.stack([label_loss, domain_loss]), errors
 
 
 def save_checkpoint(path: Path, model: nn.Module, optimiser: Optimizer, history: History) -> None:

@@ -90,7 +90,7 @@ def plan_sweep(
             f"{out} holds a scan, which the sweep would replace. Choose another --out."
         )
     opened = Store.open(store)
-    parts = tuple(_part(opened, *numbered, settings, seed) for numbered in enumerate(sets))
+    parts = tuple(plan_part(opened, *numbered, settings, seed) for numbered in enumerate(sets))
     check_destination(out, [name for part in parts for name in part.measurement_files])
     notes = (note for point_set in sets for note in point_set.dynamics.notes)
     return SweepPlan(
@@ -110,7 +110,7 @@ def plan_sweep(
     )
 
 
-def _part(
+def plan_part(
     store: Store, number: int, point_set: PointSet, settings: DynamicsSettings, seed: int
 ) -> SweepPart:
     grid, dynamics = point_set.grid, point_set.dynamics

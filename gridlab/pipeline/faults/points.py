@@ -116,14 +116,12 @@ def representative_hours(study: LoadedCase, scan: Results, target: str | None = 
     if target is not None and target not in targets:
         raise InputError(f"The scan's targets are {', '.join(targets)}; got {target!r}.")
     chosen = chosen[chosen["target"] == (target or targets[0])].sort_values("time")
-    about = chosen[["time", "weight"]].reset_index(drop=True)
-    return _scanned(study, scan, time.get_indexer(chosen["time"]), about)
+    found = scanned_hours(study, scan, time.get_indexer(chosen["time"]))
+    return replace(found, about=chosen[["time", "weight"]].reset_index(drop=True))
 
 
 def scanned_hour(study: LoadedCase, scan: Results, time: str) -> PointSet:
-    hours = _hours(scan)
-    rows = np.array([row_at(hours, time)])
-    return _scanned(study, scan, rows, pd.DataFrame({"time": hours[rows]}))
+    return scanned_hours(study, scan, np.array([row_at(_hours(scan), time)]))
 
 
 def _hours(scan: Results) -> pd.DatetimeIndex:
@@ -132,7 +130,8 @@ def _hours(scan: Results) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(scan.table("hours.parquet")["time"].to_pandas())
 
 
-def _scanned(study: LoadedCase, scan: Results, rows: Integers, about: pd.DataFrame) -> PointSet:
+def scanned_hours(study: LoadedCase, scan: Results, rows: Integers) -> PointSet:
+    """These rows of the scan's hours, which ascend."""
     grid, points = scanned_points(scan, rows)
     if not _same_network(grid, study.grid):
         raise InputError(
@@ -147,7 +146,7 @@ def _scanned(study: LoadedCase, scan: Results, rows: Integers, about: pd.DataFra
         grid=grid,
         dynamics=dynamics,
         points=points,
-        about=about,
+        about=pd.DataFrame({"time": _hours(scan)[rows]}),
         slack="shared",
         q_limits=True,
         lines=_lines(study, grid),

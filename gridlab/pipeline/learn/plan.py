@@ -19,18 +19,28 @@ from gridlab.pipeline.faults.plan import (
     SweepPart,
     SweepPlan,
     count_cases,
+    plan_part,
     plan_sweep,
 )
-from gridlab.pipeline.faults.points import PointSet, load_levels
-from gridlab.pipeline.learn.roles import LEAST_HOURS, LineRoles, corridors
+from gridlab.pipeline.faults.points import (
+    PointSet,
+    load_levels,
+    representative_hours,
+    scanned_hours,
+)
+from gridlab.pipeline.learn.hours import CALIBRATION, hour_roles, leading_target, representatives
+from gridlab.pipeline.learn.roles import BY_FAULT, LineRoles, corridors
+from gridlab.pipeline.learn.starts import Starts
+from gridlab.pipeline.learn.topology import scenario_of
 from gridlab.pipeline.scan.plan import check_study
 from gridlab.report import REPORT_FILE
-from gridlab.store.entries import Store
+from gridlab.store.entries import Entry, Store
 from gridlab.store.models import Models, Version
 from gridlab.store.results import SUMMARY, Results, check_destination
+from gridlab.store.sweep import system_to_tables
 from gridlab.study.load import LoadedCase, case_from, study_from
 from gridlab.study.source import find_study
-from gridlab.study.topology import rule_of, terms_of, topology_of
+from gridlab.study.topology import rule_of, terms_of, topologies_of, topology_of
 from gridlab.tsa.settings import TsaSettings
 
 LEARNING_FILES = ("training.parquet", "feature_space.parquet", "predictions.parquet", REPORT_FILE)
@@ -44,7 +54,9 @@ class TopologyPlan:
     fingerprint: str
     faults_key: str  # stands for its hours or load levels, and the faults at each
     lines: tuple[str, ...]  # as corridors
-    by_hour: bool  # whether whole hours are held out
+    point_roles: tuple[str, ...]  # of whole hours, or `BY_FAULT`
+    calibration: Entry  # the system, with the points to calibrate at
+    starts: Entry | None = None  # of the machines, in each hour of its year
     inertia_mws: dict[str, float]  # of the machines that can run
     always_running: tuple[str, ...]
 
@@ -68,6 +80,9 @@ class LearningPlan:
     name: str
     sweep: SweepPlan
     topologies: tuple[TopologyPlan, ...]
+    scenarios: tuple[str, ...]  # all that the study has, though this run may learn only some
+    fingerprints: frozenset[str]  # likewise
+    scan: Path | None  # the folder of the scan that the hours come from
     dynamics: DynamicsSettings
     settings: TsaSettings
     terms: dict[str, Any]  # what the labels and the answers mean
@@ -84,6 +99,13 @@ class LearningPlan:
     @property
     def models(self) -> Models:
         return Models(self.store.root, self.name)
+
+    def is_present(self, topology: dict[str, Any]) -> bool:
+        """Whether the study still has a topology that a model has learnt, or has superseded it."""
+        others = set(self.scenarios) - {planned.part.name for planned in self.topologies}
+        return any(planned.is_recorded_in(topology) for planned in self.topologies) or (
+            scenario_of(topology) in others and topology["fingerprint"] in self.fingerprints
+        )
 
     def why_not_adapt(self, live: Version) -> str | None:
         """What has changed that makes the live model's cases wrong, if anything has."""
@@ -123,24 +145,32 @@ def check_results_folder(out: Path, files: Sequence[str], kind: str) -> None:
 
 def plan_learning(
     study: LoadedCase,
-    sets: Sequence[PointSet],
+    points: Sequence[PointSet] | Results,
     *,
     store: Path,
     out: Path,
     seed: int = 0,
     update: bool = False,
 ) -> LearningPlan:
-    """Check the study and the results folder, and put the inputs in the store."""
+    """Check the study and the results folder, and put the inputs in the store.
+
+    `points` are the study's scenarios, or the scan of its year.
+    """
     check_learning(study, out)
-    settings, dynamics = study.settings.tsa, replace(study.settings.dynamics, measurements=True)
-    most, _ = settings.case_counts(len(sets[0].dynamics.machines(sets[0].grid)))
-    if too_many := [len(s.points) for s in sets if count_cases(s, dynamics) > most]:
-        dynamics = replace(dynamics, sample=max(most // max(too_many), 1))
+    scan = points if isinstance(points, Results) else None
+    sets = (
+        [representative_hours(study, points, leading_target(points))]
+        if isinstance(points, Results)
+        else points
+    )
+    settings, dynamics = study.settings.tsa, _sampled(study, sets)
     sampled = replace(study, settings=study.settings.model_copy(update={"dynamics": dynamics}))
     # The faults are the same for every seed, and so are the test sets.
     sweep = plan_sweep(sampled, sets, store=store, out=out / "faults", seed=0)
-    topologies = tuple(
-        _plan_topology(sampled, *pair) for pair in zip(sets, sweep.parts, strict=True)
+    topologies = (
+        (_plan_year(study, scan, sweep.parts[0]),)
+        if scan
+        else tuple(_plan_scenario(sampled, *pair) for pair in zip(sets, sweep.parts, strict=True))
     )
     LineRoles.of(topologies[0].lines, settings.members)
     stated = sweep.provenance["settings"] | {"tsa": asdict(settings)}
@@ -148,6 +178,9 @@ def plan_learning(
         name=Models.of(store, study.owner, to_train=True).study,
         sweep=sweep,
         topologies=topologies,
+        scenarios=() if scan else tuple(scenario.name for scenario in dynamics.scenarios),
+        fingerprints=topologies_of(study),
+        scan=scan.folder.resolve() if scan else None,
         dynamics=dynamics,
         settings=settings,
         terms=terms_of(study),
@@ -159,30 +192,62 @@ def plan_learning(
     )
 
 
-def _plan_topology(study: LoadedCase, points: PointSet, part: SweepPart) -> TopologyPlan:
-    # A year's grid is the study's with what operating it adds; a scenario's has its own outages.
-    of_a_year, faults = "time" in points.about, study.settings.dynamics
-    units, inertia_mws = points.grid.units, _inertia_mws(points.dynamics)
-    machines = np.isin(units.name, part.machines)
-    lines = sorted(set(corridors(points.grid)[points.lines].tolist()))
+def _sampled(study: LoadedCase, sets: Sequence[PointSet]) -> DynamicsSettings:
+    """With no more faults at each point than `tsa.cases` allows."""
+    dynamics = replace(study.settings.dynamics, measurements=True)
+    most, _ = study.settings.tsa.case_counts(len(sets[0].dynamics.machines(sets[0].grid)))
+    too_many = [len(s.points) for s in sets if count_cases(s, dynamics) > most]
+    return replace(dynamics, sample=max(most // max(too_many), 1)) if too_many else dynamics
+
+
+def _plan_scenario(study: LoadedCase, points: PointSet, part: SweepPart) -> TopologyPlan:
     totals_mw = [round(float(mw), 1) for mw in points.points.load_mw.sum(axis=1)]
     stated = [
         (s.generation_level, s.balancing_unit)
-        for s in faults.scenarios
+        for s in study.settings.dynamics.scenarios
         if s.name == points.name and s.balancing_unit
     ]
+    roles = np.full(len(totals_mw), BY_FAULT)
+    return _plan_topology(replace(study, grid=points.grid), points, part, roles, totals_mw, stated)
+
+
+def _plan_year(study: LoadedCase, scan: Results, swept: SweepPart) -> TopologyPlan:
+    """It has hours of its own, since the sweep's representatives are no random sample."""
+    store, starts = swept.system.store, Starts.of(study, scan)
+    cases, _ = study.settings.tsa.case_counts(len(swept.machines))
+    roles = hour_roles(starts, representatives(scan), cases)
+    own = ~np.isin(roles, ["", CALIBRATION])
+    points = scanned_hours(study, scan, starts.row[own])
+    part = plan_part(store, 0, points, _sampled(study, [points]), 0)
+    year = scan.table("hours.parquet").to_pandas()[["load_mw", "committed_units"]].round(1)
+    planned = _plan_topology(study, points, part, roles[own], year.to_json(orient="values"))
+    if len(rows := starts.row[roles == CALIBRATION]):
+        held_out = system_to_tables(
+            points.grid, points.dynamics, scanned_hours(study, scan, rows).points
+        )
+        planned = replace(planned, calibration=store.keep("system", held_out))
+    return replace(planned, starts=store.keep("starts", {"starts": starts.to_table()}))
+
+
+def _plan_topology(
+    study: LoadedCase, points: PointSet, part: SweepPart, roles: np.ndarray, *loading: object
+) -> TopologyPlan:
+    """`loading` stands for its hours or load levels."""
+    faults, units = study.settings.dynamics, points.grid.units
+    machines, inertia_mws = np.isin(units.name, part.machines), _inertia_mws(points.dynamics)
+    lines = sorted(set(corridors(points.grid)[points.lines].tolist()))
+    always_on = points.points.unit_online[np.isin(roles, ["training", BY_FAULT])].all(axis=0)
     return TopologyPlan(
         part=part,
-        fingerprint=topology_of(study if of_a_year else replace(study, grid=points.grid)),
-        faults_key=_digest(
-            totals_mw, stated, lines, faults.positions, faults.durations_s, faults.sample
-        ),
+        fingerprint=topology_of(study),
+        faults_key=_digest(*loading, lines, faults.positions, faults.durations_s, faults.sample),
         lines=tuple(lines),
-        by_hour=of_a_year and len(points.points) >= LEAST_HOURS,
+        point_roles=tuple(roles.tolist()),
+        calibration=part.system,
         inertia_mws={
             name: inertia_mws[name] for name in units.name[machines & units.available].tolist()
         },
-        always_running=tuple(units.name[machines & points.points.unit_online.all(axis=0)].tolist()),
+        always_running=tuple(units.name[machines & always_on].tolist()),
     )
 
 

@@ -27,7 +27,6 @@ TEST_SHARE, VALIDATION_SHARE = 0.2, 0.2  # of the faults on the others
 BY_FAULT = "by fault"  # in place of the role of a whole operating point
 LEAST_FOLDS = 4  # so that no member leaves out more than a quarter of the lines
 LEAST_LINES = 3
-LEAST_HOURS = 20  # for whole hours to be held out
 
 LEAST_OF_A_ROLE = 5
 
@@ -52,7 +51,7 @@ class LineRoles:
                 f"A classifier needs faults on at least {LEAST_LINES} lines, to train, calibrate "
                 f"and test on, and the study has {len(lines)}. Name more in dynamics.lines."
             )
-        unseen = sorted(lines, key=_lot)[: round(UNSEEN_SHARE * len(lines))]
+        unseen = sorted(lines, key=lot)[: round(UNSEEN_SHARE * len(lines))]
         folds = [()] * max(members, LEAST_FOLDS)
         return cls(unseen=unseen, folds=folds, members=members).with_lines(lines)
 
@@ -63,7 +62,7 @@ class LineRoles:
     def with_lines(self, lines: Iterable[str]) -> Self:
         """Each line that has no role yet joins the smallest fold."""
         folds = [list(fold) for fold in self.folds]
-        for line in sorted(set(lines).difference(self.unseen, *folds), key=_lot):
+        for line in sorted(set(lines).difference(self.unseen, *folds), key=lot):
             min(folds, key=len).append(line)
         return replace(self, folds=folds)
 
@@ -77,26 +76,21 @@ def corridors(grid: Grid) -> Texts:
     return np.array([f"{low}-{high}" for low, high in np.sort(ends, axis=0).T])
 
 
-def hour_roles(hours: int) -> Texts:
-    """A year's representative hours take turns, since the classifier will meet new hours."""
-    return np.resize(["training", "test", "training", "validation", "training"], hours)
-
-
 def fault_roles(scenario: str, faults: pd.DataFrame, unseen: Sequence[str], points: Texts) -> Texts:
     """One of `ROLES` for each row of a sweep's table, whose lines are corridors.
 
     `points` has each operating point's role, or `BY_FAULT` where its faults draw their own.
     """
     what = faults[["point", "line", "position", "kind", "duration_s"]].itertuples(index=False)
-    lot = np.array([_lot(" ".join(map(str, (scenario, *fault)))) for fault in what])
-    held_out = [lot < TEST_SHARE, lot < TEST_SHARE + VALIDATION_SHARE]
+    lots = np.array([lot(" ".join(map(str, (scenario, *fault)))) for fault in what])
+    held_out = [lots < TEST_SHARE, lots < TEST_SHARE + VALIDATION_SHARE]
     of_point = points[faults["point"].to_numpy()]
     drawn = np.select(held_out, ["test", "validation"], "training")
     roles = np.where(of_point == BY_FAULT, drawn, of_point)
     return np.where(faults["line"].isin(unseen), "unseen_lines", roles)
 
 
-def _lot(name: str) -> float:
+def lot(name: str) -> float:
     """A number from 0 to 1 that looks random, and depends on the name alone."""
     return int.from_bytes(hashlib.sha256(name.encode()).digest()[:8]) / 2**64
 
@@ -108,12 +102,13 @@ def divided(
     values: NDArray[np.float32],
     machines: Sequence[str],
     unseen: Sequence[str],
-    by_hour: bool,
+    point_roles: Sequence[str],
     earlier: Sequence[Topology],
 ) -> tuple[dict[str, Cases], pd.DataFrame, Integers]:
     """A sweep's labelled cases by role, the table of those in `test`, and the points not held out.
 
-    `earlier` are the scenarios on this grid that the model has learnt.
+    `point_roles` are as `fault_roles` takes them. `earlier` are the scenarios on this grid that
+    the model has learnt.
     """
     line = corridors(grid)[pd.Index(grid.branches.name).get_indexer(faults["line"])]
     cases = Cases.of(
@@ -123,11 +118,8 @@ def divided(
         label=faults["label"].to_numpy(float, na_value=np.nan),
         line=line,
     )
-    point = faults["point"].to_numpy()
-    by_fault = np.full(point.max() + 1, BY_FAULT)
-    wanted = hour_roles(len(by_fault)) if by_hour else by_fault
     # Whole points may leave a role with too few faults, as when only a few hours are kept.
-    for points in (with_earlier_point_roles(wanted, point, cases, earlier), by_fault):
+    for points in (np.array(point_roles), np.full(len(point_roles), BY_FAULT)):
         role = fault_roles(scenario, faults.assign(line=line), unseen, points)
         role = with_earlier_roles(role, cases, earlier)
         role[np.isnan(cases.label)] = ""
@@ -151,25 +143,6 @@ def with_earlier_roles(role: Texts, cases: Cases, earlier: Sequence[Topology]) -
     for name, others in _by_role(earlier):
         role[_repeats(cases, others)] = name
     return role
-
-
-def with_earlier_point_roles(
-    role: Texts, point: Integers, cases: Cases, earlier: Sequence[Topology]
-) -> Texts:
-    """`role` is by operating point, and `point` by case. A point is known by how machines start.
-
-    Its faults would not do: they are sampled anew whenever a year's list of hours changes.
-    """
-    known = np.isfinite(cases.label)
-    points, first = np.unique(point[known], return_index=True)
-    starts = _flat(cases.starts(cases.machines))[known][first]
-    had: dict[int, str] = {}
-    for name, others in _by_role(earlier):
-        before = np.unique(_flat(others.starts(cases.machines)), axis=0)
-        apart = cdist(starts, before, "chebyshev")
-        for row in points[(apart < _SAME).any(axis=1)].tolist():
-            had[row] = name if had.get(row, name) == name else BY_FAULT
-    return np.array([had.get(row, name) for row, name in enumerate(role)])
 
 
 def _by_role(earlier: Sequence[Topology]) -> Iterator[tuple[str, Cases]]:

@@ -10,9 +10,12 @@ from gridlab.dynamics.critical import critical_clearing_times
 from gridlab.dynamics.faults import NONE, Faults
 from gridlab.dynamics.settings import DynamicsSettings
 from gridlab.dynamics.system import initialise
+from gridlab.grid.model import Integers
 from gridlab.pipeline.faults.plan import SweepPart
+from gridlab.pipeline.learn.drawn import Draw, assessed, calibration_cases, drawing
 from gridlab.pipeline.learn.extra import extra_cases, longest_try_s
-from gridlab.pipeline.learn.roles import ROLES, LineRoles, divided
+from gridlab.pipeline.learn.roles import ROLES, LineRoles, corridors, divided
+from gridlab.pipeline.learn.starts import Starts
 from gridlab.pipeline.learn.topology import Topology
 from gridlab.pipeline.work import stage
 from gridlab.source import source_digest
@@ -29,6 +32,7 @@ from gridlab.store.learning import (
 )
 from gridlab.store.sweep import system_from_tables
 from gridlab.tsa.settings import TsaSettings
+from gridlab.tsa.thresholds import least_cases
 
 
 @stage
@@ -36,14 +40,14 @@ def freeze_test_sets(
     simulated: Sequence[Entry],
     target: SweepPart,
     unseen: Sequence[str],
-    by_hour: bool,
+    point_roles: Sequence[str],
     earlier: Sequence[Topology],
 ) -> Tables:
     grid, _, _ = system_from_tables(target.system.tables())
     faults = pd.concat([chunk.frame("faults") for chunk in simulated], ignore_index=True)
     values = np.concatenate([from_rows(c.table("measurements")["values"]) for c in simulated])
     by_role, tested, open_points = divided(
-        target.name, grid, faults, values, target.machines, unseen, by_hour, earlier
+        target.name, grid, faults, values, target.machines, unseen, point_roles, earlier
     )
     tables = {role: cases_to_table(cases) for role, cases in by_role.items()}
     return tables | {"tested": tested, "open_points": pd.DataFrame({"point": open_points})}
@@ -84,6 +88,22 @@ def simulate_near_boundary(
         rng=np.random.default_rng(seed),
     )
     return {"extra": cases_to_table(plain), "crossed": cases_to_table(crossed)}
+
+
+@stage
+def simulate_to_calibrate(
+    system: Entry,
+    part: SweepPart,
+    lines: Sequence[str],
+    settings: DynamicsSettings,
+    cases: int,
+    miss_rate: float,
+    seed: int,
+) -> Tables:
+    """`lines` are corridors."""
+    draw = _drawing(system, slice(None), part, lines, settings, [seed, 0])
+    found = calibration_cases(draw, list(part.machines), cases, least_cases(miss_rate))
+    return {"cases": cases_to_table(found)}
 
 
 @stage
@@ -146,27 +166,62 @@ def train_member(
 
 
 @stage
-def choose_and_gate(
-    cases: Entry,
-    candidates: Sequence[tuple[str, Sequence[Entry]]],
+def choose_method(
+    cases: Entry, members: Sequence[tuple[str, Entry]], topologies: Sequence[Topology]
+) -> Tables:
+    """From one member that each method has trained."""
+    from gridlab.pipeline.learn.training import validation_loss
+
+    losses = {method: validation_loss(network_of(one), topologies) for method, one in members}
+    chosen = {"method": min(losses, key=losses.__getitem__), "validation_loss": losses}
+    return {"chosen": json_to_table(chosen)}
+
+
+@stage
+def calibrate_and_gate(
+    members: Sequence[Entry],
     left_out: Sequence[Sequence[str]],
     topologies: Sequence[Topology],
+    in_live: Sequence[int],
+    superseded: Sequence[str],
     live: Entry | None,
     settings: TsaSettings,
     longest_s: float,
     seed: int,
 ) -> Tables:
+    """`in_live` has the live model's number for each topology but the last."""
     from gridlab.pipeline.learn.training import judge
+    from gridlab.tsa.classifier import KnownTopology
     from gridlab.tsa.ensemble import Ensemble
 
-    ensembles = {
-        method: Ensemble([*map(network_of, members)], left_out) for method, members in candidates
-    }
-    current = classifier_of(live) if live else None
-    classifier, gate = judge(
-        ensembles, topologies, current, settings, longest_s=longest_s, seed=seed
-    )
+    ensemble, current = Ensemble([*map(network_of, members)], left_out), None
+    known = [KnownTopology(topologies[-1].fingerprint, longest_s)]
+    if live:
+        model = classifier_of(live)
+        current, known = model.ensemble, [*model.covering(in_live).topologies, *known]
+    classifier, gate = judge(ensemble, topologies, known, superseded, current, settings, seed)
     return {"classifier": files_to_table(classifier.to_files()), "gate": json_to_table(gate)}
+
+
+@stage
+def assess_recordings(
+    judged: Entry,
+    topology: Topology,
+    part: SweepPart,
+    points: Sequence[int],
+    lines: Sequence[str],
+    settings: DynamicsSettings,
+    count: int,
+) -> Tables:
+    """New faults at these points, from their trajectories to the answers that a user gets."""
+    from gridlab.pipeline.learn.coverage import Coverage
+
+    grid, dynamics, _ = system_from_tables(part.system.tables())
+    starts = Starts.from_table(topology.starts.table("starts")) if topology.starts else None
+    model = topology.fingerprint, classifier_of(judged), [vars(topology)], starts
+    coverage = Coverage.of(grid, dynamics, *model, has_year=starts is not None)
+    draw = _drawing(part.system, np.array(points), part, lines, settings, [0, 1])
+    return {"scores": json_to_table(assessed(draw(count), coverage, settings.integration()))}
 
 
 @stage
@@ -178,6 +233,21 @@ def score_on_test_sets(
 
     parent = classifier_of(live) if live else None
     return final_scores(classifier_of(judged), parent, topologies, clearing.frame("times"), seed)
+
+
+def _drawing(
+    system: Entry,
+    rows: Integers | slice,
+    part: SweepPart,
+    lines: Sequence[str],
+    settings: DynamicsSettings,
+    seed: Sequence[int],
+) -> Draw:
+    grid, dynamics, points = system_from_tables(system.tables())
+    solution = solve(grid, points[rows], slack=part.slack, q_limits=part.q_limits)
+    faulted = np.isin(grid.branches.name, part.lines) & np.isin(corridors(grid), lines)
+    rng = np.random.default_rng(seed)
+    return drawing(solution, dynamics, np.flatnonzero(faulted), settings, rng)
 
 
 def _log_epoch(done: int, epochs: int) -> None:

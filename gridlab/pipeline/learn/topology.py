@@ -16,13 +16,16 @@ EXTRA_KINDS = ("extra", "crossed")  # faults like the study's, and those that tr
 
 @dataclass(frozen=True, kw_only=True)
 class Topology:
-    name: str  # of the scenario
+    name: str  # the scenario's, with a suffix if the model had one of that name
+    scenario: str
     fingerprint: str
     faults_key: str
     machines: tuple[str, ...]  # that can run
     always_running: tuple[str, ...]
     own: Entry  # the study's own faults, with a table for each role
     extra: tuple[Entry, ...] = ()  # each with a table for each of `EXTRA_KINDS`
+    calibration: Entry | None = None  # new faults like the study's own
+    starts: Entry | None = None  # of the machines, in each hour of its year
     rationed: bool = False  # whether most of its labels were hidden
 
     def cases(self, role: str) -> Cases:
@@ -40,25 +43,42 @@ class Topology:
         hidden = np.isnan(self.own.table("training")["label"].to_numpy()).sum()
         rows = [self.own.rows("training"), self.own.rows("validation")]
         rows += [entry.rows(kind) for entry in self.extra for kind in EXTRA_KINDS]
+        rows += [self.calibration.rows("cases")] if self.calibration else []
         return sum(rows) - int(hidden)
+
+    def entries(self) -> list[Entry]:
+        return [*filter(None, (self.own, *self.extra, self.calibration, self.starts))]
 
     def record(self) -> dict[str, Any]:
         """As a model version holds it."""
-        own, *extra = map(place_of, (self.own, *self.extra))
-        return vars(self) | {"own": own, "extra": extra, "labels": self.labels()}
+        places = {key: place_of(one) for key, one in vars(self).items() if isinstance(one, Entry)}
+        return (
+            vars(self) | places | {"extra": [*map(place_of, self.extra)], "labels": self.labels()}
+        )
 
     @classmethod
     def stored(cls, store: Store, record: Mapping[str, Any]) -> Self:
+        def optional(key: str) -> Entry | None:
+            return entry_at(store, record[key]) if record.get(key) else None
+
         return cls(
             name=record["name"],
+            scenario=scenario_of(record),
             fingerprint=record["fingerprint"],
             faults_key=record["faults_key"],
             machines=tuple(record["machines"]),
             always_running=tuple(record["always_running"]),
             own=entry_at(store, record["own"]),
             extra=tuple(entry_at(store, place) for place in record["extra"]),
+            calibration=optional("calibration"),
+            starts=optional("starts"),
             rationed=record["rationed"],
         )
+
+
+def scenario_of(record: Mapping[str, Any]) -> str:
+    """The first models kept only a name."""
+    return str(record.get("scenario", record["name"]))
 
 
 def place_of(entry: Entry) -> str:

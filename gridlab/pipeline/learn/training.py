@@ -1,6 +1,6 @@
-"""Train a classifier's members, choose the best candidate, calibrate it and gate it."""
+"""Train a classifier's members, choose how to update them, calibrate it and gate it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -9,6 +9,7 @@ import pandas as pd
 
 from gridlab.errors import InputError
 from gridlab.pipeline.learn.topology import Topology
+from gridlab.store.learning import cases_from_table
 from gridlab.tsa.cases import Cases
 from gridlab.tsa.classifier import Classifier, KnownTopology, calibrated
 from gridlab.tsa.ensemble import Ensemble
@@ -16,9 +17,9 @@ from gridlab.tsa.gate import LEAST_CASES, LEAST_UNSTABLE, checks_on, enough
 from gridlab.tsa.network import Network
 from gridlab.tsa.settings import TsaSettings
 from gridlab.tsa.thresholds import least_cases
-from gridlab.tsa.training import train
+from gridlab.tsa.training import cases_an_epoch, train
 
-REPLAYED = 40_000  # of the earlier topologies' cases, in each epoch of an update
+MOST_REPLAYED = 40_000  # of the earlier topologies' cases, in each epoch of an update
 MOST_REPLAYED_MACHINES = 5_000_000  # cases times machines, which is 1 GB
 MOST_REPEATS = 8  # of a topology that has few
 
@@ -43,14 +44,18 @@ def train_anew(
 def adapt(
     member: Network, topologies: Sequence[Topology], left_out: Sequence[str], **options: Any
 ) -> pd.DataFrame:
-    """Likewise, to the last topology. Cases of the others keep it from forgetting them."""
+    """Likewise, to the last topology. Cases of the others keep it from forgetting them.
+
+    They share what the largest would have alone, so the cost does not grow with their number.
+    """
     *earlier, new = topologies
     rng, replayed = np.random.default_rng(options["seed"]), []
-    left = min(REPLAYED, MOST_REPLAYED_MACHINES // len(member.machines))
+    machines = len(member.machines)
+    left = min(MOST_REPLAYED, cases_an_epoch(machines), MOST_REPLAYED_MACHINES // machines)
+    left = min(left, max(map(Topology.labels, earlier)))
     for done, topology in enumerate(sorted(earlier, key=Topology.labels)):
         cases = _without(topology.to_train_on(), left_out).labelled()
-        repeats = MOST_REPEATS if len(earlier) > 1 else 1
-        count = min(repeats * len(cases), left // (len(earlier) - done))
+        count = min(MOST_REPEATS * len(cases), left // (len(earlier) - done))
         replayed.append(cases[np.resize(rng.permutation(len(cases)), count)])
         left -= count
     cases = _without(new.to_train_on(), left_out)
@@ -83,33 +88,41 @@ def rationed(
     return {**own, "training": training, "validation": validation}, rest[chosen]
 
 
+def validation_loss(member: Network, topologies: Sequence[Topology]) -> float:
+    """Cross-entropy, which ties less than accuracy does. Half is the last topology's."""
+    each = [
+        np.logaddexp(0, (1 - 2 * cases.label) * Ensemble([member], [[]]).log_odds(cases)).mean()
+        for cases in (topology.cases("validation") for topology in topologies)
+    ]
+    return float(each[-1] + np.mean(each[:-1] or each)) / 2
+
+
 def judge(
-    candidates: Mapping[str, Ensemble],
+    ensemble: Ensemble,
     topologies: Sequence[Topology],
-    live: Classifier | None,
+    known: Sequence[KnownTopology],
+    superseded: Collection[str],
+    live: Ensemble | None,
     settings: TsaSettings,
-    *,
-    longest_s: float,
     seed: int,
 ) -> tuple[Classifier, dict[str, Any]]:
-    """The classifier, and the gate's record. The last topology is the new one."""
-    validation = [topology.cases("validation") for topology in topologies]
-    losses = {method: _loss(ensemble, validation) for method, ensemble in candidates.items()}
-    method = min(losses, key=losses.__getitem__)
-    ensemble = candidates[method]
+    """The classifier, and the gate's record. The last topology is the new one.
 
+    One that is named `superseded` cannot fail the gate: if it fails a check, it is not covered.
+    """
     needed = least_cases(settings.miss_rate)
     calibration = [_to_calibrate_on(topology, ensemble, needed) for topology in topologies]
     trained_on = [_thinned(t.to_train_on(), len(topologies)) for t in topologies]
-    earlier = live.topologies[: len(topologies) - 1] if live else []
-    covered = [*earlier, KnownTopology(topologies[-1].fingerprint, longest_s)]
-    classifier = calibrated(ensemble, covered, calibration, trained_on, settings, seed=seed)
+    classifier = calibrated(ensemble, known, calibration, trained_on, settings, seed=seed)
 
-    checks, current = [], live.ensemble if live else None
-    for known, cases in zip(topologies, validation, strict=True):
-        checks += checks_on(known.name, known.fingerprint, cases, classifier, current, settings)
-    unstable = [int(np.sum(cases.label == 0)) for cases in calibration]
-    new, cases = topologies[-1], validation[-1]
+    checks, covered = [], []
+    for number, topology in enumerate(topologies):
+        cases = topology.cases("validation")
+        own = checks_on(topology.name, topology.fingerprint, cases, classifier, live, settings)
+        if topology.name not in superseded or all(check.passed for check in own):
+            checks += own
+            covered.append(number)
+    unstable, new = [int(np.sum(cases.label == 0)) for cases in calibration], topologies[-1]
     # With labels rationed, the earlier topologies count towards the new one's thresholds.
     to_calibrate = sum(unstable) if new.rationed else unstable[-1]
     checks.append(enough(new.name, "unstable cases that calibration needs", to_calibrate, needed))
@@ -117,39 +130,30 @@ def judge(
     if new.rationed:
         found = int(np.sum(cases.label == 0))
         checks.append(enough(new.name, "unstable cases that the gate needs", found, LEAST_UNSTABLE))
-    return classifier, {
+    return classifier.covering(covered), {
         "passed": all(check.passed for check in checks),
-        "method": method,
-        "validation_loss": losses,
         "checks": [asdict(check) for check in checks],
+        "covered": [topologies[number].name for number in covered],
         "calibration": {
-            "unstable_cases": sum(unstable),
-            "lines": len({line for cases in calibration for line in cases.line.tolist()}),
+            "unstable_cases": sum(unstable[number] for number in covered),
+            "lines": len({line for k in covered for line in calibration[k].line.tolist()}),
         },
     }
 
 
-def _loss(ensemble: Ensemble, validation: Sequence[Cases]) -> float:
-    """Cross-entropy, which ties less than accuracy does. Half is the new topology's."""
-    each = [
-        np.logaddexp(0, (1 - 2 * cases.label) * ensemble.log_odds(cases)).mean()
-        for cases in validation
-    ]
-    return float(each[-1] + np.mean(each[:-1] or each)) / 2
-
-
 def _to_calibrate_on(topology: Topology, ensemble: Ensemble, needed: int) -> Cases:
-    """The study's own faults, since the bound is to hold for faults like them.
+    """Faults like the study's own, since the bound is to hold for those.
 
-    If too few are unstable, the extra cases that are not crossed join them. Those are harder, so
-    the bound is cautious.
+    If none were drawn for it, those of training serve. If too few are unstable, the extra cases
+    that are not crossed join them. Those are harder, so the bound is cautious.
     """
 
     def usable(cases: Cases) -> Cases:
         left_out = [line for lines in ensemble.left_out for line in lines]
         return cases[np.isfinite(cases.label) & np.isin(cases.line, left_out)]
 
-    own = usable(topology.cases("training"))
+    drawn = topology.calibration
+    own = usable(cases_from_table(drawn.table("cases")) if drawn else topology.cases("training"))
     if topology.rationed or np.sum(own.label == 0) >= needed:
         return own
     return usable(Cases.concatenate([own, *topology.extra_cases(["extra"])]))

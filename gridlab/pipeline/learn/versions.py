@@ -1,13 +1,14 @@
 """A trained classifier as a stored version, and a version as a run's results."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import pandas as pd
 
 from gridlab.pipeline.learn.plan import LearningPlan
 from gridlab.pipeline.learn.roles import LineRoles
+from gridlab.pipeline.learn.starts import starts_file
 from gridlab.pipeline.learn.topology import Topology, entry_at, place_of
 from gridlab.report import REPORT_FILE
 from gridlab.report.page import report_html
@@ -17,6 +18,13 @@ from gridlab.store.models import Version
 from gridlab.store.results import Results
 
 
+@dataclass(frozen=True, kw_only=True)
+class Trained:
+    members: dict[str, list[Entry]]  # by method; all of them only for the one that was chosen
+    method: str
+    validation_loss: dict[str, float]  # of each method's first member
+
+
 def keep_version(
     plan: LearningPlan,
     topologies: Sequence[Topology],
@@ -24,25 +32,35 @@ def keep_version(
     lines: LineRoles,
     parent: Version | None,
     attempt: int,
-    trained: Sequence[tuple[str, Sequence[Entry]]],
+    trained: Trained,
     judged: Entry,
     scored: Entry,
+    assessed: dict[str, Any],
 ) -> Version:
-    """Whether or not it passed. `trained` has each method's members."""
+    """Whether or not it passed."""
     gate, scores = json_from_table(judged.table("gate")), json_from_table(scored.table("scores"))
     histories = [  # the members' mean
         pd.concat([member.frame("history").astype(float) for member in members])
         .groupby("epoch", as_index=False)
         .mean()
         .assign(topology=topologies[-1].name, attempt=attempt, method=method)
-        for method, members in trained
+        for method, members in trained.members.items()
     ]
     history = plan.store.keep("history", {"history": pd.concat(histories, ignore_index=True)})
-    data = [entry for topology in topologies for entry in (topology.own, *topology.extra)]
+    data = [entry for topology in topologies for entry in topology.entries()]
     files = files_from_table(judged.table("classifier"))
+    files |= {
+        starts_file(topology.fingerprint): topology.starts.file("starts").read_bytes()
+        for topology in topologies
+        if topology.starts
+    }
+    covered, earlier = gate.pop("covered"), parent.about["topologies"] if parent else []
+    gate |= {"method": trained.method, "validation_loss": trained.validation_loss}
+    gate["no_longer_covered"] = [old["name"] for old in earlier if old["name"] not in covered]
+    scores["topologies"][-1]["assessed"] = assessed
     about = {
         "network": parent.about["network"] if parent else plan.settings.network,
-        "method": gate["method"],
+        "method": trained.method,
         "adapted_from": parent.number if parent else None,
         "seed": plan.seed,
         "settings": asdict(plan.settings),
@@ -57,6 +75,7 @@ def keep_version(
         "margin": scores["margin"] | {"topology": topologies[-1].name},
         "calibration": gate.pop("calibration"),
         "gate": gate | {"attempts": attempt},
+        "scan": plan.scan and str(plan.scan),
         "scored": place_of(scored),
         "history": place_of(history),
         "entries": [place_of(entry) for entry in (*data, scored, history)],
@@ -81,7 +100,11 @@ def publish_version(
         "predictions.parquet": scored.frame("predictions"),
     }
     shown = ("name", "fingerprint", "faults_key", "labels", "test", "unseen_lines")
-    topologies = [{key: known[key] for key in shown} for known in about["topologies"]]
+    topologies = [
+        {key: known[key] for key in shown}
+        | {"assessed": known.get("assessed"), "superseded": not plan.is_present(known)}
+        for known in about["topologies"]
+    ]
     this = next(filter(plan.topologies[-1].is_recorded_in, topologies), topologies[-1])
     found: dict[str, Any] = {
         "study": plan.name,
@@ -95,6 +118,7 @@ def publish_version(
         },
         "test": this["test"],
         "unseen_lines": this["unseen_lines"],
+        "assessed": this["assessed"],
         "margin": about["margin"],
         "topologies": topologies,
         "gate": about["gate"],

@@ -2,26 +2,27 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import ParamSpec
+from typing import Any, ParamSpec
 
 from gridlab.errors import RunError
 from gridlab.pipeline.faults.workflow import simulate_part
 from gridlab.pipeline.learn import stages
 from gridlab.pipeline.learn.extra import chunk_sizes, longest_try_s
 from gridlab.pipeline.learn.plan import LearningPlan, TopologyPlan
-from gridlab.pipeline.learn.roles import LineRoles
+from gridlab.pipeline.learn.roles import BY_FAULT, LineRoles
 from gridlab.pipeline.learn.topology import Topology
-from gridlab.pipeline.learn.versions import keep_version, publish_version, refusal
+from gridlab.pipeline.learn.versions import Trained, keep_version, publish_version, refusal
 from gridlab.pipeline.work import Workers
 from gridlab.store.entries import Entry
-from gridlab.store.learning import files_to_table
+from gridlab.store.learning import files_to_table, json_from_table
 from gridlab.store.models import Version
 from gridlab.store.results import Results
 
 P = ParamSpec("P")
-Candidates = Sequence[tuple[str, Sequence[Entry]]]  # each method's members
 
 _EXTRA_CASES_A_CLEARING_TIME = 600  # so that scoring the margin costs a tenth of training for it
+_MOST_RECORDINGS, _EXTRA_CASES_A_RECORDING, _MOST_RECORDED_MACHINES = 400, 50, 40_000
+_LATEST_SUPERSEDED = 2  # topologies that an update tries to keep, beside the first
 
 
 def learn(
@@ -67,16 +68,18 @@ def own_cases(
     )
     on_this_grid = [topology for topology in earlier if topology.fingerprint == planned.fingerprint]
     frozen = work.submit(
-        stages.freeze_test_sets, simulated, part, lines.unseen, planned.by_hour, on_this_grid
+        stages.freeze_test_sets, simulated, part, lines.unseen, planned.point_roles, on_this_grid
     )
     (own,) = work.gather("Freeze the test sets", [frozen])
     return Topology(
         name=part.name,
+        scenario=part.name,
         fingerprint=planned.fingerprint,
         faults_key=planned.faults_key,
         machines=tuple(planned.inertia_mws),
         always_running=planned.always_running,
         own=own,
+        starts=planned.starts,
     )
 
 
@@ -88,7 +91,7 @@ class Learning:
     ) -> None:
         self._work, self._plan, self._planned, self._parent = work, plan, planned, parent
         settings, part = plan.settings, planned.part
-        _, self._extra_cases = settings.case_counts(len(part.machines))
+        self._cases, self._extra_cases = settings.case_counts(len(part.machines))
 
         # A model trained anew must not be worse than the live one either, if that covers this grid.
         live = parent or plan.models.live()
@@ -96,30 +99,43 @@ class Learning:
         if live and (parent or (live.covers(planned.fingerprint) and live.is_whole())):
             self._to_match = plan.store.keep("model", {"classifier": files_to_table(live.files())})
         self._start = self._to_match if parent else None
-        if parent:
-            self._earlier = [Topology.stored(plan.store, t) for t in parent.about["topologies"]]
-            self._lines = LineRoles(**parent.about["lines"]).with_lines(planned.lines)
-        else:
-            self._earlier, self._lines = [], LineRoles.of(planned.lines, settings.members)
+        records = parent.about["topologies"] if parent else []
+        old = [number for number, record in enumerate(records) if not plan.is_present(record)]
+        self._superseded = [records[number]["name"] for number in old]
+        # The first is likeliest to return. To keep them all would make each update dearer.
+        self._earlier = {
+            number: Topology.stored(plan.store, record)
+            for number, record in enumerate(records)
+            if number == 0 or number not in old[:-_LATEST_SUPERSEDED]
+        }
+        self._lines = (
+            LineRoles(**parent.about["lines"]).with_lines(planned.lines)
+            if parent
+            else LineRoles.of(planned.lines, settings.members)
+        )
 
     def attempts(self) -> list[Version]:
         """Each simulates more than the last, so with labels rationed there is only one."""
         topology, versions = self.own_cases(), []
         for attempt in range(1, 1 + (1 if topology.rationed else self._plan.settings.attempts)):
             topology = self.simulate_more(topology, attempt)
-            candidates = self.train(topology, attempt)  # in an update: adversarial, and joint
-            versions.append(self.keep(topology, attempt, candidates))
+            versions.append(self.keep(topology, attempt, self.train(topology, attempt)))
             if versions[-1].passed:
                 break
         return versions
 
     def own_cases(self) -> Topology:
-        topology = own_cases(self._work, self._plan, self._planned, self._lines, self._earlier)
-        if any(earlier.name == topology.name for earlier in self._earlier):
-            topology = replace(topology, name=self._planned.full_name)
-        share, seed = self._plan.settings.label_share, self._plan.seed
+        plan, planned, earlier = self._plan, self._planned, self._earlier.values()
+        topology = own_cases(self._work, plan, planned, self._lines, earlier)
+        if topology.name in [*self._superseded, *(other.name for other in earlier)]:
+            topology = replace(topology, name=planned.full_name)
+        share, seed = plan.settings.label_share, plan.seed
         if not (self._start and share):
-            return topology
+            lines = [line for fold in self._lines.left_out for line in fold]
+            draw = self._step("Simulate faults to calibrate on", stages.simulate_to_calibrate)
+            effort = self._cases, plan.settings.miss_rate, seed
+            drawn = draw(planned.calibration, planned.part, lines, plan.dynamics, *effort)
+            return replace(topology, calibration=drawn)
         ration = self._step("Choose the cases to label", stages.ration_labels)
         own = ration(topology.own, self._start, share, seed)
         return replace(topology, own=own, extra=(own,), rationed=True)
@@ -144,48 +160,85 @@ class Learning:
         more = self._work.gather("Simulate faults near the boundary", pending)
         return replace(topology, extra=(*topology.extra, *more))
 
-    def train(self, topology: Topology, attempt: int) -> Candidates:
-        plan, settings = self._plan, self._plan.settings
-        methods = ("adversarial", "joint") if self._start else ("supervised",)
-        epochs = settings.update_epochs * attempt if self._start else settings.epochs
-        pending = {
-            method: [
-                self._work.train(
-                    stages.train_member,
-                    topology.own,
-                    method,
-                    [*self._earlier, topology],
-                    (self._start, number) if self._start else settings.network,
-                    list(self._planned.inertia_mws.items()),
-                    left_out,
-                    epochs,
-                    plan.seed * 100 + number,
-                    self._work.device,
-                )
-                for number, left_out in enumerate(self._lines.left_out)
-            ]
-            for method in methods
-        }
-        return [
-            (method, self._work.gather(f"Train on {topology.name}: {method}", members))
-            for method, members in pending.items()
-        ]
+    def train(self, topology: Topology, attempt: int) -> Trained:
+        """In an update, both methods train the first member, and the better trains the others."""
+        plan, settings, left_out = self._plan, self._plan.settings, self._lines.left_out
+        topologies = [*self._earlier.values(), topology]
 
-    def keep(self, topology: Topology, attempt: int, candidates: Candidates) -> Version:
-        """Choose a candidate and gate it. Only then is it scored on the test sets, and stored."""
-        plan, own, topologies = self._plan, topology.own, [*self._earlier, topology]
-        gate = self._step("Choose, calibrate and gate", stages.choose_and_gate)
-        limits = self._to_match, plan.settings, longest_try_s(plan.dynamics)
-        judged = gate(own, candidates, self._lines.left_out, topologies, *limits, plan.seed)
+        def members(methods: Sequence[str], numbers: range) -> dict[str, list[Entry]]:
+            pending = {
+                method: [
+                    self._work.train(
+                        stages.train_member,
+                        topology.own,
+                        method,
+                        topologies,
+                        (self._start, number) if self._start else settings.network,
+                        list(self._planned.inertia_mws.items()),
+                        left_out[number],
+                        settings.update_epochs * attempt if self._start else settings.epochs,
+                        plan.seed * 100 + number,
+                        self._work.device,
+                    )
+                    for number in numbers
+                ]
+                for method in methods
+            }
+            title = f"Train on {topology.name}"
+            return {m: self._work.gather(f"{title}: {m}", some) for m, some in pending.items()}
+
+        numbers, first = range(len(left_out)), 1 if self._start else len(left_out)
+        found = members(
+            ("adversarial", "joint") if self._start else ("supervised",), numbers[:first]
+        )
+        choose = self._step("Compare on the validation faults", stages.choose_method)
+        present = [each for each in topologies if each.name not in self._superseded]
+        chosen = choose(topology.own, [(m, some[0]) for m, some in found.items()], present)
+        trained = Trained(members=found, **json_from_table(chosen.table("chosen")))
+        if rest := numbers[first:]:
+            found[trained.method] += members([trained.method], rest)[trained.method]
+        return trained
+
+    def keep(self, topology: Topology, attempt: int, trained: Trained) -> Version:
+        """Calibrate and gate it. Only then is it scored on the test sets, and stored."""
+        plan, planned, own = self._plan, self._planned, topology.own
+        # A grid's earlier hours or load levels would impose their thresholds on its present ones.
+        grids = [t.fingerprint for t in self._earlier.values() if t.name not in self._superseded]
+        earlier = {
+            number: t
+            for number, t in self._earlier.items()
+            if t.name not in self._superseded or t.fingerprint not in [*grids, topology.fingerprint]
+        }
+        topologies = [*earlier.values(), topology]
+        gate = self._step("Calibrate and gate", stages.calibrate_and_gate)
+        model = trained.members[trained.method], self._lines.left_out, topologies, list(earlier)
+        limits = self._superseded, self._to_match, plan.settings, longest_try_s(plan.dynamics)
+        judged = gate(*model, *limits, plan.seed)
+        covered = json_from_table(judged.table("gate"))["covered"]
+        topologies = [each for each in topologies if each.name in covered]
 
         count = max(self._extra_cases // _EXTRA_CASES_A_CLEARING_TIME, 10)
         find_times = self._step("Find critical clearing times", stages.find_clearing_times)
-        times = find_times(own, self._planned.part, plan.dynamics, count)
+        times = find_times(own, planned.part, plan.dynamics, count)
         score = self._step("Score on the test sets", stages.score_on_test_sets)
         scored = score(judged, topologies, times, self._start, plan.seed)
 
-        learnt = topologies, self._planned.inertia_mws, self._lines, self._parent
-        return self._work.call(keep_version, plan, *learnt, attempt, candidates, judged, scored)
+        learnt = topologies, planned.inertia_mws, self._lines, self._parent
+        found = judged, scored, self.assess(topology, judged)
+        return self._work.call(keep_version, plan, *learnt, attempt, trained, *found)
+
+    def assess(self, topology: Topology, judged: Entry) -> dict[str, Any]:
+        """The scores of recordings on every line, in the test hours or at any load level."""
+        planned, roles = self._planned, self._planned.point_roles
+        points = [k for k, role in enumerate(roles) if role in ("test", BY_FAULT)]
+        count = min(
+            _MOST_RECORDINGS,
+            self._extra_cases // _EXTRA_CASES_A_RECORDING,
+            _MOST_RECORDED_MACHINES // len(planned.part.machines),
+        )
+        assess = self._step("Assess recordings of new faults", stages.assess_recordings)
+        where = planned.part, points or list(range(len(roles))), planned.lines, self._plan.dynamics
+        return json_from_table(assess(judged, topology, *where, count).table("scores"))
 
     def _step(self, title: str, stage: Callable[P, Entry]) -> Callable[P, Entry]:
         """The stage as a call that waits for a worker to run it."""

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from gridlab.errors import listing
 from gridlab.report.blocks import (
     Block,
     Chapter,
@@ -32,7 +33,9 @@ _ANSWERS = ("stable", "uncertain", "unstable")
 
 def classifier_chapter(summary: Summary, read: Read) -> Chapter:
     about, predictions = summary["classifier"], read("predictions.parquet")
-    misses = [_misses(predictions, role, about["miss_rate_bound"]) for role in _ROLES]
+    old = [known["name"] for known in summary["topologies"] if known.get("superseded")]
+    present = predictions[~predictions["topology"].isin(old)] if old else predictions
+    misses = [_misses(present, role, about["miss_rate_bound"]) for role in _ROLES]
     scores = [*score_blocks(summary), *_answers(predictions), *gate_blocks(summary)]
     learning = [
         *training_curves(read("training.parquet")),
@@ -44,7 +47,7 @@ def classifier_chapter(summary: Summary, read: Read) -> Chapter:
     return Chapter(
         subject="transient stability",
         scope=f"A {about['network']} classifier, version {about['version']}.",
-        headlines=[_verdict(summary), *misses],
+        headlines=[_verdict(summary), *_assessed(summary), *misses],
         sections=sections,
     )
 
@@ -61,8 +64,20 @@ def _verdict(summary: Summary) -> Headline:
     )
 
 
+def _assessed(summary: Summary) -> Iterator[Headline]:
+    if (found := summary.get("assessed")) and found["cases"]:
+        causes = ", ".join(f"{name} {count:,}" for name, count in found["causes"].items())
+        missed = round((found["miss_rate"] or 0) * found["unstable_cases"])
+        yield Headline(
+            percent(found["uncertain_share"]),
+            "of new faults uncertain, from their recordings through assess",
+            f"{counted(found['cases'], 'fault')}{f'; by cause: {causes}' * bool(causes)}. "
+            f"{missed:,} of {found['unstable_cases']:,} unstable ones were called stable.",
+        )
+
+
 def _misses(predictions: pd.DataFrame, role: str, bound: float) -> Headline:
-    """Over all topologies, and with its counts, since a rate of few cases says little."""
+    """Over the study's topologies, and with its counts, since a rate of few cases says little."""
     answers = predictions[predictions["role"] == role]
     where = "on unseen lines" if role == "unseen_lines" else "in the test"
     meaning = f"of unstable faults called stable {where}"
@@ -100,7 +115,7 @@ def score_blocks(summary: Summary) -> Iterator[Block]:
 def _by_topology(topologies: list[dict[str, Any]]) -> Table:
     rows = [
         [
-            topology["name"],
+            topology["name"] + " (superseded)" * topology.get("superseded", False),
             name,
             f"{topology[role]['cases']:,}",
             *(percent(topology[role][key]) for key in _TWO),
@@ -135,6 +150,8 @@ def gate_blocks(summary: Summary) -> Iterator[Block]:
     )
     yield Heading("The gate's decision")
     yield decision if gate["passed"] else Notice(f"{decision} Do not rely on it.")
+    if dropped := gate.get("no_longer_covered"):
+        yield f"It no longer covers what the study has superseded: {listing(dropped)}."
     rows = [
         [
             check["topology"],
