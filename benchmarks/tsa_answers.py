@@ -87,10 +87,10 @@ def measure(name: str, options: argparse.Namespace, folder: Path) -> Iterator[di
         gridlab.scan(study, data=data, store=store, out=scanned, device="cpu")
     scan, models = Results.open(scanned), []
     for seed in range(options.seeds):
-        start, own = time.process_time(), folder / f"{case.name}-{seed}"
-        plan = plan_learning(case, scan, store=own / "store", out=own / "out", seed=seed)
+        start, out = time.process_time(), folder / f"{case.name}-{seed}"
+        plan = plan_learning(case, scan, store=store, out=out, seed=seed)
         summary = learn(plan, Workers()).summary
-        assessor = gridlab.Assessor(study, store=own / "store", data=data)
+        assessor = gridlab.Assessor(study, store=store, data=data)
         models.append((assessor, summary, time.process_time() - start))
 
     (year,) = plan.topologies  # whose hours are the same for every seed

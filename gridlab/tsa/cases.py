@@ -77,6 +77,11 @@ class Cases:
         """The values before the fault, by case, each of these machines, and quantity."""
         return self.of(self.machines, self.values[:, :1], 0.0).on(machines).values[:, 0]
 
+    def points(self) -> NDArray[np.intp]:
+        """A number for each case, which those from one operating point share."""
+        before = np.nan_to_num(self.values[:, 0]).sum(axis=(1, 2), dtype=float)
+        return np.unique(before, return_inverse=True)[1]
+
     def labelled(self) -> Self:
         known = np.isfinite(self.label)
         return self if known.all() else self[known]

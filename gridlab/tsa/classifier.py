@@ -191,7 +191,9 @@ def calibrated(
 ) -> Classifier:
     """A classifier with thresholds for each topology and each pattern of lost measurements.
 
-    Each list has an item for each topology. The cases of `trained_on` need no labels.
+    Each list has an item for each topology. The cases of `trained_on` need no labels. Those of
+    `calibration` are scored by the member that left out their line. If members leave out none,
+    they must be new cases, and are scored as `assess` would.
     """
     rng = np.random.default_rng(seed)
     most = _MOST_TO_CALIBRATE_ON * least_cases(min(settings.miss_rate, settings.false_alarm_rate))
@@ -199,13 +201,16 @@ def calibrated(
     cases = Cases.concatenate(calibration)
     topology = np.repeat(np.arange(len(calibration)), [len(part) for part in calibration])
 
+    by_line = ensemble.leaves_out_lines
+    group = cases.line if by_line else cases.points()
+
     def thresholds(recorded: Cases) -> list[Thresholds]:
-        log_odds = ensemble.log_odds_left_out(recorded)
+        log_odds = (ensemble.log_odds_left_out if by_line else ensemble.log_odds)(recorded)
         new = np.isfinite(log_odds)
         return calibrate(
             log_odds[new],
             cases.label[new],
-            cases.line[new],
+            group[new],
             [topology[new] == number for number in range(len(calibration))],
             miss_rate=settings.miss_rate,
             false_alarm_rate=settings.false_alarm_rate,

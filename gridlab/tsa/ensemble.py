@@ -1,4 +1,4 @@
-"""Networks that vote. Each leaves some lines out of its training, so every line is new to one."""
+"""Networks that vote. Each may leave some lines out of its training, so that they are new to it."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -45,6 +45,10 @@ class Ensemble:
         with one_thread():
             parts = [self.votes(first.prepare(*part))[0] for part in first.in_parts(cases)]
             return torch.cat(parts, dim=1).numpy().mean(axis=0)
+
+    @property
+    def leaves_out_lines(self) -> bool:
+        return any(map(len, self.left_out))
 
     def log_odds_left_out(self, cases: Cases) -> NDArray[np.float32]:
         """Each case as the member that never saw its line scores it; NaN if all have seen it."""

@@ -1,8 +1,9 @@
-"""The scores beyond which an answer is given, calibrated on lines kept out of training."""
+"""The scores beyond which an answer is given, calibrated on lines or hours kept out of training."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,25 +39,24 @@ def least_cases(rate: float) -> int:
     return math.ceil(1 / rate) - 1
 
 
-def rarely_exceeded(
-    score: NDArray[np.floating], line: NDArray[np.str_], rate: float
-) -> float | None:
+def rarely_exceeded(score: NDArray[np.floating], group: NDArray[Any], rate: float) -> float | None:
     """A score that at most `rate` of such cases exceed, or None if there are too few to tell.
 
-    Of n cases it is the ⌊rate (n + 1)⌋-th highest, the split conformal bound. Faults on one line
-    go wrong together, so lines are resampled, and the bound holds in `CONFIDENCE` of the resamples.
+    Of n cases it is the ⌊rate (n + 1)⌋-th highest, the split conformal bound. Faults of a group,
+    such as a line or an hour, go wrong together. So groups are resampled, and the bound holds in
+    `CONFIDENCE` of the resamples.
     """
     if len(score) < least_cases(rate):
         return None
     order = np.argsort(-score, kind="stable")
-    names, of_line = np.unique(line[order], return_inverse=True)
+    names, of_group = np.unique(group[order], return_inverse=True)
     evenly = np.full(len(names), 1 / len(names))
     resamples = np.random.default_rng(0).multinomial(len(names), evenly, _RESAMPLES)
     drawn = np.vstack([np.ones(len(names), dtype=int), resamples])
-    rank = np.maximum(np.floor(rate * (drawn @ np.bincount(of_line) + 1)), 1)
+    rank = np.maximum(np.floor(rate * (drawn @ np.bincount(of_group) + 1)), 1)
     # Only the highest scores matter. Stopping among them can raise a bound, and never lower one.
     highest = order[: 100 + math.ceil(10 * rate * len(score))]
-    reached = drawn[:, of_line[: len(highest) - 1]].cumsum(axis=1)
+    reached = drawn[:, of_group[: len(highest) - 1]].cumsum(axis=1)
     plain, *resampled = score[highest[(reached < rank[:, None]).sum(axis=1)]].tolist()
     return max(plain, float(np.quantile(resampled, CONFIDENCE, method="higher")))
 
@@ -64,7 +64,7 @@ def rarely_exceeded(
 def calibrate(
     log_odds: NDArray[np.floating],
     label: NDArray[np.floating],
-    line: NDArray[np.str_],
+    group: NDArray[Any],
     topologies: Sequence[NDArray[np.bool_]],
     *,
     miss_rate: float,
@@ -78,8 +78,8 @@ def calibrate(
     def bounds(
         score: NDArray[np.floating], wrong: NDArray[np.bool_], rate: float, least: float
     ) -> list[float | None]:
-        own = [rarely_exceeded(score[wrong & k], line[wrong & k], rate) for k in topologies]
-        pooled = rarely_exceeded(score[wrong], line[wrong], rate) if None in own else None
+        own = [rarely_exceeded(score[wrong & k], group[wrong & k], rate) for k in topologies]
+        pooled = rarely_exceeded(score[wrong], group[wrong], rate) if None in own else None
         if not (found := [bound for bound in (pooled, *own) if bound is not None]):
             return own
         cautious = max(found)

@@ -87,6 +87,15 @@ def extra_cases(
     return Cases.concatenate(plain), Cases.concatenate([plain[0][:0], *crossed])
 
 
+def riskier_more_often(grid: Grid, lines: Integers, own: Cases) -> Integers:
+    """The lines, and as many again in proportion to their unstable cases.
+
+    On a strong grid few lines have any, and even draws would teach next to nothing of those.
+    """
+    unstable = (corridors(grid)[lines, None] == own.line[own.label == 0]).sum(axis=1)
+    return lines.repeat(1 + np.rint(len(lines) * unstable / max(unstable.sum(), 1)).astype(int))
+
+
 def similar_grid(grid: Grid, lines: Integers, rng: np.random.Generator) -> Grid:
     """The same lines in service, at other lengths.
 

@@ -38,14 +38,15 @@ class LineRoles:
     unseen: Sequence[str]  # for the final score alone
     folds: Sequence[Sequence[str]]  # the others
     members: int
+    by_fold: bool = True  # whether to calibrate on lines that members leave out, or on new hours
 
     @property
     def left_out(self) -> Sequence[Sequence[str]]:
         """The lines that each member does not train on."""
-        return self.folds[: self.members]
+        return self.folds[: self.members] if self.by_fold else [()] * self.members
 
     @classmethod
-    def of(cls, lines: Sequence[str], members: int) -> Self:
+    def of(cls, lines: Sequence[str], members: int, *, by_fold: bool = True) -> Self:
         if len(lines) < LEAST_LINES:
             raise InputError(
                 f"A classifier needs faults on at least {LEAST_LINES} lines, to train, calibrate "
@@ -53,7 +54,7 @@ class LineRoles:
             )
         unseen = sorted(lines, key=lot)[: round(UNSEEN_SHARE * len(lines))]
         folds = [()] * max(members, LEAST_FOLDS)
-        return cls(unseen=unseen, folds=folds, members=members).with_lines(lines)
+        return cls(unseen=unseen, folds=folds, members=members, by_fold=by_fold).with_lines(lines)
 
     def folds_of(self, lines: Iterable[str]) -> Integers:
         number = {line: k for k, fold in enumerate(self.folds) for line in fold}

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,8 +13,8 @@ from gridlab.dynamics.settings import DynamicsSettings
 from gridlab.dynamics.system import initialise
 from gridlab.grid.model import Integers
 from gridlab.pipeline.faults.plan import SweepPart
-from gridlab.pipeline.learn.drawn import Draw, assessed, calibration_cases, drawing
-from gridlab.pipeline.learn.extra import extra_cases, longest_try_s
+from gridlab.pipeline.learn.drawn import Draw
+from gridlab.pipeline.learn.extra import extra_cases, longest_try_s, riskier_more_often
 from gridlab.pipeline.learn.roles import ROLES, LineRoles, corridors, divided
 from gridlab.pipeline.learn.starts import Starts
 from gridlab.pipeline.learn.topology import Topology
@@ -75,11 +76,14 @@ def simulate_near_boundary(
     seed: Sequence[int],
 ) -> Tables:
     grid, dynamics, points = system_from_tables(part.system.tables())
+    lines = np.flatnonzero(np.isin(grid.branches.name, part.lines))
+    if not roles.by_fold:
+        lines = riskier_more_often(grid, lines, cases_from_table(cases.table("training")))
     plain, crossed = extra_cases(
         grid,
         dynamics,
         points[cases.frame("open_points")["point"].to_numpy()],
-        np.flatnonzero(np.isin(grid.branches.name, part.lines)),
+        lines,
         roles,
         settings,
         slack=part.slack,
@@ -91,6 +95,23 @@ def simulate_near_boundary(
 
 
 @stage
+def simulate_riskier_lines(
+    cases: Entry,
+    part: SweepPart,
+    lines: Sequence[str],
+    settings: DynamicsSettings,
+    count: int,
+    seed: Sequence[int],
+) -> Tables:
+    """More faults like the study's own, in its training hours. `lines` are corridors."""
+    points, own = cases.frame("open_points")["point"].to_numpy(), cases.table("training")
+    draw = _draw(part.system, points, part, lines, settings, seed)
+    riskier = riskier_more_often(draw.solution.grid, draw.lines, cases_from_table(own))
+    found = replace(draw, lines=riskier).cases(count)
+    return {"extra": cases_to_table(found), "crossed": cases_to_table(found[:0])}
+
+
+@stage
 def simulate_to_calibrate(
     system: Entry,
     part: SweepPart,
@@ -98,12 +119,9 @@ def simulate_to_calibrate(
     settings: DynamicsSettings,
     cases: int,
     miss_rate: float,
-    seed: int,
 ) -> Tables:
-    """`lines` are corridors."""
-    draw = _drawing(system, slice(None), part, lines, settings, [seed, 0])
-    found = calibration_cases(draw, list(part.machines), cases, least_cases(miss_rate))
-    return {"cases": cases_to_table(found)}
+    draw = _draw(system, slice(None), part, lines, settings, [0, 0, 1])
+    return {"cases": cases_to_table(draw.to_calibrate_on(cases, least_cases(miss_rate)))}
 
 
 @stage
@@ -220,8 +238,8 @@ def assess_recordings(
     starts = Starts.from_table(topology.starts.table("starts")) if topology.starts else None
     model = topology.fingerprint, classifier_of(judged), [vars(topology)], starts
     coverage = Coverage.of(grid, dynamics, *model, has_year=starts is not None)
-    draw = _drawing(part.system, np.array(points), part, lines, settings, [0, 1])
-    return {"scores": json_to_table(assessed(draw(count), coverage, settings.integration()))}
+    draw = _draw(part.system, np.array(points), part, lines, settings, [0, 0, 2])
+    return {"scores": json_to_table(draw.assessed(count, coverage))}
 
 
 @stage
@@ -235,7 +253,7 @@ def score_on_test_sets(
     return final_scores(classifier_of(judged), parent, topologies, clearing.frame("times"), seed)
 
 
-def _drawing(
+def _draw(
     system: Entry,
     rows: Integers | slice,
     part: SweepPart,
@@ -247,7 +265,7 @@ def _drawing(
     solution = solve(grid, points[rows], slack=part.slack, q_limits=part.q_limits)
     faulted = np.isin(grid.branches.name, part.lines) & np.isin(corridors(grid), lines)
     rng = np.random.default_rng(seed)
-    return drawing(solution, dynamics, np.flatnonzero(faulted), settings, rng)
+    return Draw(solution, dynamics, np.flatnonzero(faulted), settings, rng)
 
 
 def _log_epoch(done: int, epochs: int) -> None:

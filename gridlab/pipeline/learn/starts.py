@@ -42,7 +42,7 @@ class Starts:
 
     @classmethod
     def of(cls, study: LoadedCase, scan: Results) -> Self:
-        """A power flow gives no terminal voltage or Mvar behind a unit's own transformer."""
+        """A power flow leaves open how a bus's units share Mvar, and what is behind a step-up."""
         hours, parts = stored_hours(scan), []
         hours = hours[hours["status"] != "infeasible"]
         for _, chunk in hours.groupby(hours.index // scan.summary["hours_per_chunk"]):
@@ -50,8 +50,9 @@ class Starts:
             solution, units = points.solve(), points.grid.units
             machines, running = points.dynamics.machines(points.grid), solution.unit_running()
             behind = np.where(units.step_up_impedance_pu == 0, 0.0, np.nan)
+            shared = np.where(np.bincount(units.bus)[units.bus] == 1, behind, np.nan)
             vm_pu = np.where(running, solution.vm_pu[:, units.bus], np.nan)
-            values = [vm_pu + behind, solution.unit_p_mw(), solution.unit_q_mvar() + behind]
+            values = [vm_pu + behind, solution.unit_p_mw(), solution.unit_q_mvar() + shared]
             by_machine = np.stack(values, axis=2, dtype=np.float32)[:, machines]
             parts.append((solution.solved, running[:, machines], by_machine))
         solved, running, found = map(np.concatenate, zip(*parts, strict=True))

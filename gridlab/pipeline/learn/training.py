@@ -111,7 +111,7 @@ def judge(
     One that is named `superseded` cannot fail the gate: if it fails a check, it is not covered.
     """
     needed = least_cases(settings.miss_rate)
-    calibration = [_to_calibrate_on(topology, ensemble, needed) for topology in topologies]
+    calibration = [_to_calibrate_on(topology, ensemble) for topology in topologies]
     trained_on = [_thinned(t.to_train_on(), len(topologies)) for t in topologies]
     classifier = calibrated(ensemble, known, calibration, trained_on, settings, seed=seed)
 
@@ -141,22 +141,12 @@ def judge(
     }
 
 
-def _to_calibrate_on(topology: Topology, ensemble: Ensemble, needed: int) -> Cases:
-    """Faults like the study's own, since the bound is to hold for those.
-
-    If none were drawn for it, those of training serve. If too few are unstable, the extra cases
-    that are not crossed join them. Those are harder, so the bound is cautious.
-    """
-
-    def usable(cases: Cases) -> Cases:
-        left_out = [line for lines in ensemble.left_out for line in lines]
-        return cases[np.isfinite(cases.label) & np.isin(cases.line, left_out)]
-
-    drawn = topology.calibration
-    own = usable(cases_from_table(drawn.table("cases")) if drawn else topology.cases("training"))
-    if topology.rationed or np.sum(own.label == 0) >= needed:
-        return own
-    return usable(Cases.concatenate([own, *topology.extra_cases(["extra"])]))
+def _to_calibrate_on(topology: Topology, ensemble: Ensemble) -> Cases:
+    """If none were drawn for it, its training cases on lines that some member leaves out."""
+    if topology.calibration:
+        return cases_from_table(topology.calibration.table("cases"))
+    cases, left_out = topology.cases("training"), np.concatenate(ensemble.left_out).astype(str)
+    return cases[np.isfinite(cases.label) & np.isin(cases.line, left_out)]
 
 
 def _thinned(cases: Cases, topologies: int) -> Cases:

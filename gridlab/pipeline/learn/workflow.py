@@ -111,7 +111,9 @@ class Learning:
         self._lines = (
             LineRoles(**parent.about["lines"]).with_lines(planned.lines)
             if parent
-            else LineRoles.of(planned.lines, settings.members)
+            else LineRoles.of(
+                planned.lines, settings.members, by_fold=planned.calibration == part.system
+            )
         )
 
     def attempts(self) -> list[Version]:
@@ -131,9 +133,9 @@ class Learning:
             topology = replace(topology, name=planned.full_name)
         share, seed = plan.settings.label_share, plan.seed
         if not (self._start and share):
-            lines = [line for fold in self._lines.left_out for line in fold]
+            lines = [line for fold in self._lines.left_out for line in fold] or planned.lines
             draw = self._step("Simulate faults to calibrate on", stages.simulate_to_calibrate)
-            effort = self._cases, plan.settings.miss_rate, seed
+            effort = self._cases, plan.settings.miss_rate
             drawn = draw(planned.calibration, planned.part, lines, plan.dynamics, *effort)
             return replace(topology, calibration=drawn)
         ration = self._step("Choose the cases to label", stages.ration_labels)
@@ -157,7 +159,13 @@ class Learning:
             )
             for chunk, size in enumerate(chunk_sizes(count, len(part.machines)))
         ]
-        more = self._work.gather("Simulate faults near the boundary", pending)
+        if not self._lines.by_fold:
+            seen = [line for fold in self._lines.folds for line in fold]
+            how = plan.dynamics, min(self._cases, count) // 2, (plan.seed, attempt, len(pending))
+            pending.append(
+                self._work.submit(stages.simulate_riskier_lines, topology.own, part, seen, *how)
+            )
+        more = self._work.gather("Simulate extra cases", pending)
         return replace(topology, extra=(*topology.extra, *more))
 
     def train(self, topology: Topology, attempt: int) -> Trained:
