@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from unittest.mock import patch
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 
 from gridlab.pipeline.learn import training as members
 from gridlab.pipeline.learn.topology import Topology
+from gridlab.pipeline.learn.workflow import carried
 from gridlab.store.entries import Store
 from gridlab.store.models import Models
 from gridlab.study import load_case
@@ -26,6 +28,7 @@ load_levels = [0.9, 0.925, 0.95, 0.975, 1.0]
 durations_s = [0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4]
 [tsa]
 members = 2
+cases = 2000
 epochs = 12
 extra_cases = 2400
 miss_rate = 0.05
@@ -111,13 +114,36 @@ def test_an_update_tries_both_methods_and_keeps_the_earlier_topology(scanner, tr
     assert history.loc[history["method"] == "adversarial", "omega"].between(0, 1).all()
 
 
+def test_a_superseded_topology_that_fails_is_dropped_and_blocks_nothing(scanner, trained):
+    def fail_on_the_first(name, *arguments):
+        return [replace(c, passed=c.passed and name != "base") for c in real(name, *arguments)]
+
+    real = members.checks_on
+    take_out(trained, "4-5")
+    with patch.object(members, "checks_on", fail_on_the_first):
+        outcome = tsa(scanner, trained, "update")
+    assert outcome.code == 0, outcome.err
+    assert "no longer covers what the study has superseded: base." in outcome.out
+    first, live = models(trained).versions()
+    assert not live.covers(first.about["topologies"][0]["fingerprint"])
+    assert [known.grid for known in live.load().topologies] == [
+        topology_of(load_case(trained / "ring"))
+    ]
+
+
+def test_an_update_carries_the_first_topology_the_latest_and_those_still_in_the_study():
+    assert carried([False] * 6) == [0, 4, 5]
+    assert carried([False, True, False, False, False, True]) == [0, 1, 3, 4, 5]
+
+
 def test_a_fault_keeps_its_role_when_a_load_level_is_added(scanner, trained):
     study = trained / "ring" / "study.toml"
     study.write_text(edited(study.read_text(), "[0.9, 0.925,", "[0.875, 0.9, 0.925,"))
     outcome = tsa(scanner, trained, "update")
     assert outcome.code == 0, outcome.err
-    store, records = Store.open(trained / "store"), models(trained).live().about["topologies"]
-    old, new = (Topology.stored(store, record) for record in records)
+    store, versions = Store.open(trained / "store"), models(trained).versions()
+    (old,), (new,) = (version.about["topologies"] for version in versions)  # one grid is one entry
+    old, new = Topology.stored(store, old), Topology.stored(store, new)
     for role in ("training", "validation", "test"):
         before, now = (t.cases(role).values[:, [0, 3, -1]] for t in (old, new))
         apart = np.abs(before[:, None] - now).max(axis=(2, 3, 4))

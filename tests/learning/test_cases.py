@@ -1,5 +1,4 @@
 from dataclasses import replace
-from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
@@ -12,23 +11,22 @@ from gridlab.dynamics.system import initialise
 from gridlab.errors import InputError
 from gridlab.pipeline.faults.points import load_levels
 from gridlab.pipeline.learn import extra
+from gridlab.pipeline.learn.drawn import Draw
 from gridlab.pipeline.learn.extra import (
     boundary_cases,
     chunk_sizes,
     crossed,
     extra_cases,
     nearby_points,
+    riskier_more_often,
     similar_grid,
 )
 from gridlab.pipeline.learn.roles import (
     BY_FAULT,
-    LEAST_HOURS,
     ROLES,
     LineRoles,
     corridors,
-    divided,
     fault_roles,
-    hour_roles,
 )
 from gridlab.pipeline.learn.training import rationed
 from gridlab.store.learning import cases_from_table, cases_to_table
@@ -73,40 +71,31 @@ def test_a_fault_has_its_role_whatever_else_is_in_the_sweep():
     assert np.array_equal(roles == "unseen_lines", faults["line"].isin(LINES[:6]))
     shares = [np.mean(roles == role) for role in ROLES]
     assert shares == pytest.approx([0.48, 0.16, 0.16, 0.2], abs=0.03)
-    by_hour = pd.Series(fault_roles("hours", faults, [], hour_roles(9))).groupby(faults["point"])
+    of_hours = np.resize(ROLES[:3], 9)
+    by_hour = pd.Series(fault_roles("hours", faults, [], of_hours)).groupby(faults["point"])
     assert (by_hour.nunique() == 1).all()
     assert set(by_hour.first()) == {"training", "validation", "test"}
 
 
-def hours_by_role(grid, *lists):
-    """For each list of hours in turn. No fault comes twice, and its duration tells its hour."""
-    rng, earlier = np.random.default_rng(0), []
-    starts = rng.normal(size=(40, 2, 5))
-    for hours in map(np.array, lists):
-        point = np.repeat(np.arange(len(hours)), 60)
-        values = rng.normal(size=(len(point), 10, 2, 5)).astype(np.float32)
-        values[:, 0] = starts[hours[point]]
-        faults = pd.DataFrame({"point": point, "line": "16-17", "duration_s": hours[point]})
-        faults = faults.assign(position=rng.random(len(point)), kind="three_phase", label=1)
-        by_role, _, open_points = divided(
-            "hours", grid, faults, values, ["A", "B"], [], len(hours) >= LEAST_HOURS, earlier
-        )
-        assert set(hours[open_points]) == set(by_role["training"].duration_s)
-        earlier.append(SimpleNamespace(cases=by_role.get, rationed=False))
-        yield {role: set(by_role[role].duration_s) for role in ROLES[:3]}
+def test_lines_are_drawn_half_evenly_and_half_by_their_unstable_cases(s0):
+    lines, own = s0.lines[:4], swings(8)
+    own = replace(own, line=corridors(s0.grid)[lines[[0, 0, 0, 1, 2, 2, 3, 3]]])
+    for label, times in (([0, 0, 0, 0, 1, 1, 1, 1], [4, 2, 1, 1]), ([1] * 8, [1] * 4)):
+        found = riskier_more_often(s0.grid, lines, replace(own, label=np.array(label)))
+        assert found.tolist() == lines.repeat(times).tolist()
 
 
-@pytest.mark.parametrize("later", [range(1, 30), [*range(30, 38), *range(0, 30, 2)], range(5, 20)])
-def test_an_hour_keeps_its_role_when_the_list_of_hours_changes(s0, later):
-    first, second = hours_by_role(s0.grid, range(30), later)
-    for role, hours in second.items():
-        assert hours & set(range(30)) == first[role] & set(later)
-
-
-@pytest.mark.parametrize("lists", [(range(19), range(20)), (range(30), [0, 2, 4])])
-def test_hours_that_were_all_trained_on_are_divided_by_fault(s0, lists):
-    first, second = hours_by_role(s0.grid, *lists)
-    assert second["test"] == second["validation"] == first["training"] & set(lists[1])
+@pytest.mark.parametrize(("duration_s", "wanted"), [(0.15, 100), (0.09, 19)])
+def test_faults_are_drawn_until_enough_are_unstable_to_calibrate_on(study, s0, duration_s, wanted):
+    """The shorter faults are all stable on this line, so longer ones must stand in."""
+    settings = replace(study.settings.dynamics, durations_s=(duration_s,), positions=(0.02,))
+    line, point = np.flatnonzero(s0.grid.branches.name == "21-22"), s0.solve()[np.array([5])]
+    draw = Draw(point, s0.dynamics, line, settings, np.random.default_rng(0))
+    found = draw.to_calibrate_on(1000, needed=19)
+    unstable_s = found.duration_s[found.label == 0]
+    assert len(unstable_s) >= wanted
+    assert np.sum(found.label == 1) <= 200
+    assert (unstable_s.min() > 1.1 * duration_s) == (wanted == 19)
 
 
 def test_parallel_circuits_are_one_line_whatever_they_are_called(s0):

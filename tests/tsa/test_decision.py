@@ -57,13 +57,28 @@ def test_the_bound_holds_on_new_lines_when_lines_differ():
 
 
 def test_a_topology_has_its_own_threshold_or_else_the_most_cautious():
-    log_odds = np.r_[np.full(5000, 1.0), np.full(190, -5.0), np.full(10, 3.0), np.full(20, -5.0)]
+    log_odds = np.r_[np.full(5000, 2.0), np.full(190, -5.0), np.full(10, 3.0), np.full(20, -5.0)]
     topology = np.repeat([0, 1, 2], [5000, 200, 20])
     cases = log_odds, np.zeros(len(topology)), np.full(len(topology), "a")
     rows = [topology == number for number in range(3)]
     found = calibrate(*cases, rows, miss_rate=0.01, false_alarm_rate=0.01)
-    assert [pair.stable_above for pair in found] == [1.0, 3.0, 3.0]
+    assert [pair.stable_above for pair in found] == [2.0, 3.0, 3.0]
     assert [pair.unstable_below for pair in found] == [None] * 3
+
+
+def test_stable_is_never_a_toss_up():
+    cases = np.full(500, -9.0), np.zeros(500), np.arange(500), [np.ones(500, dtype=bool)]
+    (found,) = calibrate(*cases, miss_rate=0.005, false_alarm_rate=0.01)
+    assert found.stable_above == pytest.approx(np.log(0.9 / 0.1))
+
+
+def test_members_that_leave_out_no_line_are_calibrated_together_on_new_cases(classifier):
+    whole = Ensemble(classifier.ensemble.members, [[], []])
+    model = calibrated(whole, [BASE], [swings(3000, seed=5)], [swings(5000)], SETTINGS)
+    cases = swings(4000, seed=1)
+    rates = score_answers(cases.label, model.assess(cases, GRID)["answer"])
+    assert rates["miss_rate"] <= SETTINGS.miss_rate
+    assert rates["uncertain_share"] < 0.2
 
 
 def test_a_hard_topology_makes_only_cases_like_its_own_uncertain(classifier, clearly_stable):
@@ -90,6 +105,9 @@ def test_a_fault_is_held_to_the_range_and_thresholds_of_its_own_grid(classifier,
     assert (updated.assess(clearly_stable, "hard")["answer"] == "stable").mean() < 0.1
     assert_no_answer(updated.assess(clearly_stable, "heavy"), "Grid has p_mw")
     assert_no_answer(updated.assess(clearly_stable, "new"), "does not cover this topology")
+    fewer = updated.covering([0, 2])
+    assert fewer.assess(heavy, "heavy").equals(updated.assess(heavy, "heavy"))
+    assert set(fewer.assess(clearly_stable, "hard")["cause"]) == {"topology"}
 
 
 def test_a_margin_stops_at_the_longest_fault_tried_on_its_own_grid(classifier, clearly_stable):

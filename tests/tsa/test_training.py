@@ -6,7 +6,7 @@ from gridlab.tsa.cnn_lstm import CnnLstm
 from gridlab.tsa.ensemble import Ensemble
 from gridlab.tsa.machine_set import MachineSet
 from gridlab.tsa.scores import score, score_answers
-from gridlab.tsa.training import class_weights, train
+from gridlab.tsa.training import Pool, class_weights, train
 from tests.tsa.swings import INERTIA_MWS, swings
 
 
@@ -39,6 +39,17 @@ def test_each_class_weighs_the_same():
     assert class_weights(np.array([1, 1, 1, 0])).tolist() == pytest.approx([2 / 3] * 3 + [2])
 
 
+def test_a_sampled_epoch_favours_large_errors_and_weighs_them_back():
+    pool = Pool(MachineSet.seeded(INERTIA_MWS, 0), swings(3000))
+    errors = torch.where(torch.arange(3000) < 300, 1.0, 0.02)
+    rows = torch.cat(pool.epoch(errors, 1000, np.random.default_rng(0)))
+    hard, stands_for = (rows < 300).float(), pool.truth[rows, -1]
+    assert len(rows) == 1000
+    assert hard.mean() > 0.5
+    assert (hard * stands_for).mean() == pytest.approx(0.1, abs=0.002)
+    assert stands_for.mean() == pytest.approx(1, abs=0.01)
+
+
 def test_the_default_learns_the_equal_area_criterion_and_its_margin():
     network, fresh = MachineSet.seeded(INERTIA_MWS, 0), swings(1000, seed=1)
     train(network, swings(6000), epochs=10)
@@ -59,7 +70,8 @@ class Killed(Exception):
 
 
 @pytest.mark.parametrize("adversarial", [False, True])
-def test_a_killed_run_resumes_to_the_same_weights(tmp_path, adversarial):
+def test_a_killed_run_resumes_to_the_same_weights(tmp_path, monkeypatch, adversarial):
+    monkeypatch.setattr("gridlab.tsa.training.cases_an_epoch", lambda machines: 400)
     options = {"epochs": 4, "seed": 5, "new": swings(80, seed=1), "adversarial": adversarial}
     whole = MachineSet.seeded(INERTIA_MWS, 0)
     history = train(whole, swings(600), **options)

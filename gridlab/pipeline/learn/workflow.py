@@ -83,6 +83,15 @@ def own_cases(
     )
 
 
+def carried(present: Sequence[bool]) -> list[int]:
+    """The live model's topologies that an update keeps, given which the study still has.
+
+    To keep all the superseded ones would make each update dearer. The first is likeliest to return.
+    """
+    older = [number for number, now in enumerate(present) if not now][:-_LATEST_SUPERSEDED]
+    return [number for number in range(len(present)) if number == 0 or number not in older]
+
+
 class Learning:
     """The steps to learn one topology: an update of the `parent` version, or else training anew."""
 
@@ -100,14 +109,9 @@ class Learning:
             self._to_match = plan.store.keep("model", {"classifier": files_to_table(live.files())})
         self._start = self._to_match if parent else None
         records = parent.about["topologies"] if parent else []
-        old = [number for number, record in enumerate(records) if not plan.is_present(record)]
-        self._superseded = [records[number]["name"] for number in old]
-        # The first is likeliest to return. To keep them all would make each update dearer.
-        self._earlier = {
-            number: Topology.stored(plan.store, record)
-            for number, record in enumerate(records)
-            if number == 0 or number not in old[:-_LATEST_SUPERSEDED]
-        }
+        present = [*map(plan.is_present, records)]
+        self._superseded = [r["name"] for r, now in zip(records, present, strict=True) if not now]
+        self._earlier = {k: Topology.stored(plan.store, records[k]) for k in carried(present)}
         self._lines = (
             LineRoles(**parent.about["lines"]).with_lines(planned.lines)
             if parent
