@@ -25,6 +25,7 @@ from gridlab.tsa.network import MARGIN_UNIT_S, Network, pack, torch_seed, unpack
 
 GAPPY_SHARE = 0.3  # of the cases, which get noise and gaps
 _VALUES_A_PASS = 20_000_000  # the most to make new gaps in
+_VALUES_AT_ONCE = 4_000_000
 _MACHINE_CASES_AN_EPOCH = 400_000  # beyond which an epoch takes a sample
 _BY_ERROR = 0.7  # of such a sample; the rest is drawn evenly
 
@@ -64,9 +65,10 @@ class Pool:
             return
         self._turn, rng = turn, np.random.default_rng([seed, turn, len(self)])
         rows = np.flatnonzero(rng.random(len(self)) < GAPPY_SHARE)
-        gappy = poorly_recorded(self._cases[rows], rng)
         self.inputs = self.whole.clone()
-        self.inputs[torch.from_numpy(rows)] = self._network.inputs_of(gappy)
+        for some in np.array_split(rows, 1 + self._cases.values.size // _VALUES_AT_ONCE):
+            gappy = poorly_recorded(self._cases[some], rng)
+            self.inputs[torch.from_numpy(some)] = self._network.inputs_of(gappy)
 
     @staticmethod
     def loss(log_odds: Tensor, margin_s: Tensor, truth: Tensor) -> Tensor:

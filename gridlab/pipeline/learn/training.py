@@ -66,7 +66,7 @@ def adapt(
 
 
 def _without(cases: Cases, lines: Sequence[str]) -> Cases:
-    return cases[~np.isin(cases.line, lines)]
+    return cases[~np.isin(cases.line, lines)] if lines else cases
 
 
 def rationed(
