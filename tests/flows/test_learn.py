@@ -197,7 +197,7 @@ def test_a_worse_model_is_not_promoted(scanner, trained):
     _, *tried = models(trained).versions()
     assert models(trained).live().number == 1
     assert [version.passed for version in tried] == [False, False]
-    assert np.diff([version.about["topologies"][1]["labels"] for version in tried]) > 500
+    assert np.diff([version.about["topologies"][-1]["labels"] for version in tried]) > 500
     assert summary(trained)["classifier"]["live"] is False
 
 
