@@ -24,7 +24,7 @@ from gridlab.tsa.machine_set import MOST_MACHINES
 from gridlab.tsa.network import MARGIN_UNIT_S, Network, pack, torch_seed, unpack
 
 GAPPY_SHARE = 0.3  # of the cases, which get noise and gaps
-_VALUES_A_PASS = 20_000_000  # the most to make new gaps in
+_VALUES_A_PASS = 5_000_000  # the most to make new gaps in
 _VALUES_AT_ONCE = 4_000_000
 _MACHINE_CASES_AN_EPOCH = 400_000  # beyond which an epoch takes a sample
 _BY_ERROR = 0.7  # of such a sample; the rest is drawn evenly

@@ -157,6 +157,7 @@ def train_member(
     cases: Entry,
     target: str,
     topologies: Sequence[Topology],
+    superseded: Sequence[str],
     start: str | tuple[Entry, int],
     inertia_mws: Sequence[tuple[str, float]],
     left_out: Sequence[str],
@@ -168,7 +169,7 @@ def train_member(
     from gridlab.pipeline.learn.training import adapt, train_anew
     from gridlab.tsa.ensemble import NETWORKS
 
-    inputs = target, topologies, start, inertia_mws, left_out, epochs, seed, device
+    inputs = target, topologies, superseded, start, inertia_mws, left_out, epochs, seed, device
     key = key_of(source_digest(__name__), inputs)
     checkpoint = cases.store.root / "checkpoints" / f"{key}.safetensors"
     options = {"epochs": epochs, "device": device, "checkpoint": checkpoint, "progress": _log_epoch}
@@ -178,7 +179,7 @@ def train_member(
     else:
         member = classifier_of(start[0]).ensemble.members[start[1]].with_machines(dict(inertia_mws))
         options["adversarial"] = target == "adversarial"
-        history = adapt(member, topologies, left_out, seed=seed, **options)
+        history = adapt(member, topologies, superseded, left_out, seed=seed, **options)
     checkpoint.unlink(missing_ok=True)
     return {"network": files_to_table(member.to_files()), "history": history}
 

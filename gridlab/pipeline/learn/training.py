@@ -42,17 +42,23 @@ def train_anew(
 
 
 def adapt(
-    member: Network, topologies: Sequence[Topology], left_out: Sequence[str], **options: Any
+    member: Network,
+    topologies: Sequence[Topology],
+    superseded: Collection[str],
+    left_out: Sequence[str],
+    **options: Any,
 ) -> pd.DataFrame:
     """Likewise, to the last topology. Cases of the others keep it from forgetting them.
 
     They share what the largest would have alone, so the cost does not grow with their number.
+    If all of them are `superseded`, they get half of that.
     """
     *earlier, new = topologies
     rng, replayed = np.random.default_rng(options["seed"]), []
     machines = len(member.machines)
     left = min(MOST_REPLAYED, cases_an_epoch(machines), MOST_REPLAYED_MACHINES // machines)
-    left = min(left, max(map(Topology.labels, earlier)))
+    part = 0.5 if not new.rationed and all(each.name in superseded for each in earlier) else 1.0
+    left = int(part * min(left, max(map(Topology.labels, earlier))))
     for done, topology in enumerate(sorted(earlier, key=Topology.labels)):
         cases = _without(topology.to_train_on(), left_out).labelled()
         count = min(MOST_REPEATS * len(cases), left // (len(earlier) - done))
@@ -61,7 +67,7 @@ def adapt(
     cases = _without(new.to_train_on(), left_out)
     source = Cases.concatenate(replayed)
     # A few labels are soon overfitted, so they get smaller steps and less of each batch.
-    rate, share = (0.4, 0.25) if new.rationed else (0.6, 0.5)
+    rate, share = (0.4, 0.25) if new.rationed else (0.6, 1 / (1 + part))
     return train(member, source, new=cases, new_share=share, rate=rate, **options)
 
 

@@ -185,6 +185,7 @@ class Learning:
                         topology.own,
                         method,
                         topologies,
+                        self._superseded,
                         (self._start, number) if self._start else settings.network,
                         list(self._planned.inertia_mws.items()),
                         left_out[number],
