@@ -112,5 +112,5 @@ class Draw:
                 trip=line if settings.trip else NONE,
             )
             with suppress(InputError):
-                system = initialise(self.solution, self.dynamics, row)
+                system = initialise(self.solution, self.dynamics, int(row))
                 yield system, faults, simulate(system, faults, settings.integration())
