@@ -77,9 +77,19 @@ class Cases:
         """The values before the fault, by case, each of these machines, and quantity."""
         return self.of(self.machines, self.values[:, :1], 0.0).on(machines).values[:, 0]
 
+    def points(self) -> NDArray[np.intp]:
+        """A number for each case, which those from one operating point share."""
+        before = np.nan_to_num(self.values[:, 0]).sum(axis=(1, 2), dtype=float)
+        return np.unique(before, return_inverse=True)[1]
+
     def labelled(self) -> Self:
         known = np.isfinite(self.label)
         return self if known.all() else self[known]
+
+    def of_each_class(self, most: int, rng: np.random.Generator) -> Self:
+        """Up to this many stable cases, and as many unstable ones, drawn at random."""
+        drawn = [rng.permutation(np.flatnonzero(self.label == label))[:most] for label in (0, 1)]
+        return self[np.sort(np.concatenate(drawn))]
 
     def unlabelled(self) -> Self:
         """As a simulation that stops at the last measurement would leave them."""
