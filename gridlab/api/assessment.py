@@ -86,7 +86,7 @@ class Assessor:
         # The scan is of the topology that was learnt last.
         is_last = self.version.about["topologies"][-1]["fingerprint"] == topology
         self._simulated = study, data, self.version.about.get("scan") if is_last else None
-        self._trips = case.settings.dynamics.trip
+        self._faults = case.settings.dynamics
 
     @checked
     def assess(
@@ -158,7 +158,7 @@ class Assessor:
         }
         if found.answer == UNCERTAIN:
             if found.hour:
-                fault = found.hour, found.duration_s, self._trips
+                fault = found.hour, found.duration_s, self._faults
                 summary["command"] = simulate_command(*self._simulated, *fault)
             summary["advice"] = advice_on(summary)
         return Assessment(

@@ -13,6 +13,7 @@ from gridlab.tsa.measurements import QUANTITIES, instants_s
 from gridlab.tsa.scores import Cause
 
 if TYPE_CHECKING:
+    from gridlab.dynamics.settings import DynamicsSettings
     from gridlab.tsa.cases import Cases
     from gridlab.tsa.explain import Attribution
 
@@ -44,14 +45,16 @@ def simulate_command(
     scan: str | None,
     time: str,
     duration_s: float,
-    trips: bool,
+    settings: "DynamicsSettings",
 ) -> str:
     """For a POSIX shell. A recording does not say where its fault was, so that is left as LINE."""
     named = [str(study) if str(study)[0] != "-" else f"./{study}"]
     named += [] if data is None else ["--data", str(Path(data).expanduser().absolute())]
     words = ["gridlab", "simulate", *named, "--time", time, "--duration", f"{duration_s:.6g}"]
     words += ["--hours", scan if scan and Path(scan).is_dir() else "SCAN", "--fault-line", "LINE"]
-    return shlex.join(words + ["--trip", "LINE"] * trips)
+    words += ["--trip", "LINE"] * settings.trip
+    words += ["--fault-x", str(settings.fault_reactance_pu)] * bool(settings.fault_reactance_pu)
+    return shlex.join(words + ["--single-phase"] * ("three_phase" not in settings.kinds))
 
 
 def attribution_table(case: "Cases", attribution: "Attribution") -> pd.DataFrame:

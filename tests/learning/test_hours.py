@@ -5,9 +5,11 @@ import pandas as pd
 import pytest
 
 from gridlab.dynamics.pmu.recording import Recording
+from gridlab.dynamics.settings import DynamicsSettings
 from gridlab.pipeline.learn.hours import LEAST_HOURS, hour_roles
 from gridlab.pipeline.learn.roles import BY_FAULT
 from gridlab.pipeline.learn.starts import Starts
+from gridlab.report.assessment import simulate_command
 
 MACHINES = ("A", "B", "C", "D")
 
@@ -82,3 +84,16 @@ def test_an_unmeasured_machine_is_not_offline_though_a_like_hour_has_it_off():
     starts = replace(starts, values=values)
     assert starts.match(recording(starts, on, without=["C"], noise=0.001)).offline == {"D"}
     assert starts.match(recording(starts, on, without=["B", "C"])) is None
+
+
+def test_half_of_the_machines_do_not_tell_the_hour():
+    starts = year(500)
+    starts.running[7], starts.values[7, 2] = True, [1, 300, 0]
+    assert starts.match(recording(starts, 7, without=["D"])).time == starts.time[7]
+    assert starts.match(recording(starts, 7, without=["C", "D"])) is None
+
+
+def test_the_command_for_an_hour_has_the_kind_of_fault_that_the_study_has():
+    settings = DynamicsSettings(fault_reactance_pu=0.02, kinds=("single_phase",), trip=False)
+    words = simulate_command("ring", None, None, "2030-01-01 07:00", 0.1, settings)
+    assert words.endswith("--fault-line LINE --fault-x 0.02 --single-phase")

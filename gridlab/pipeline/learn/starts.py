@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from gridlab.dynamics.pmu.events import BLUR_S
 from gridlab.dynamics.pmu.recording import ACTIVE, REACTIVE, VOLTAGE, Recording, known_mean
 from gridlab.grid.model import Flags, Integers, Texts
-from gridlab.pipeline.faults.points import scanned_hours
 from gridlab.pipeline.scan.states import stored_hours
+from gridlab.steady.power_flow import solve
 from gridlab.store.files import from_rows, to_rows
 from gridlab.store.results import Results
+from gridlab.store.sweep import scanned_points
 from gridlab.study import LoadedCase
 from gridlab.tsa.measurements import BEFORE_S
 
@@ -46,9 +47,9 @@ class Starts:
         hours, parts = stored_hours(scan), []
         hours = hours[hours["status"] != "infeasible"]
         for _, chunk in hours.groupby(hours.index // scan.summary["hours_per_chunk"]):
-            points = scanned_hours(study, scan, chunk.index.to_numpy())
-            solution, units = points.solve(), points.grid.units
-            machines, running = points.dynamics.machines(points.grid), solution.unit_running()
+            grid, points = scanned_points(scan, chunk.index.to_numpy())
+            solution, units = solve(grid, points), grid.units
+            machines, running = study.required_dynamics().machines(grid), solution.unit_running()
             behind = np.where(units.step_up_impedance_pu == 0, 0.0, np.nan)
             shared = np.where(np.bincount(units.bus)[units.bus] == 1, behind, np.nan)
             vm_pu = np.where(running, solution.vm_pu[:, units.bus], np.nan)
@@ -67,16 +68,17 @@ class Starts:
     def match(self, recording: Recording) -> Match | None:
         """None unless some hour has every machine that was recorded start as it did there.
 
-        A recording from an hour of the year always fits that hour, so a machine that ran in it
-        unmeasured is never taken as offline.
+        They must be most of those that ran in it, since a few fit some hour by chance. A machine
+        that ran unmeasured is taken as offline only if a wrong hour fits far better than its own.
         """
         steady = recording[(recording.time_s < -BLUR_S) & (recording.time_s >= -2 * BEFORE_S)]
         start = known_mean(steady.on(self.machines).values)[:, _QUANTITIES].astype(np.float32)
-        if np.isfinite(start[:, 1]).sum() < 2:
+        if (shown := np.isfinite(start[:, 1])).sum() < 2:
             return None
         error = (_METER_ERROR[0] + _METER_ERROR[1] * np.abs(start)).astype(np.float32)
         apart = np.fmax.reduce(np.abs(self.values - start) / error, axis=(1, 2))
-        if apart[best := apart.argmin()] > 1:
+        ran = self.running[best := apart.argmin()]
+        if apart[best] > 1 or 2 * np.sum(ran & shown) <= ran.sum():
             return None
         running = self.running[apart <= _RIVAL * apart[best] + _ROUNDING].any(axis=0)
         offline = frozenset(pd.Index(self.machines)[~running])
