@@ -2,16 +2,21 @@
 
 import json
 import shlex
+import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import gridlab
+from gridlab.pipeline.faults.points import load_levels
+from gridlab.pipeline.learn.plan import plan_learning
 from gridlab.pipeline.learn.topology import Topology
 from gridlab.store.entries import Store
 from gridlab.store.learning import cases_from_table
 from gridlab.store.models import Models
+from gridlab.store.results import Results
+from gridlab.study import load_case
 from tests.command import gridlab as command
 from tests.flows.test_learn import FREE_VALVES
 from tests.service.three_machines import write_study
@@ -98,3 +103,24 @@ def test_one_that_ran_unmeasured_is_uncertain_and_the_command_simulates_it(study
     words = ["6-7" if word == "LINE" else word for word in shlex.split(line)]
     again = json.loads(command(*words[1:], "--json").out)
     assert again["peak_angle_deg"] == fault.peak_angle_deg
+
+
+def test_a_new_dispatch_of_the_same_load_is_learnt_even_with_few_labels(scanner, study, tmp_path):
+    store, file = shutil.copytree(study / "store", tmp_path / "store"), study / "dispatch.csv"
+    before, mw = file.read_text(), pd.read_csv(file, index_col=0)
+    mw.assign(G1=mw["G1"] + 10, G3=mw["G3"] - 10).to_csv(file)
+    try:
+        places = "--out", tmp_path / "out", "--store", store
+        outcome = scanner.run("tsa", "update", study, "--label-share", 0.5, *places)
+    finally:
+        file.write_text(before)
+    assert outcome.code == 0, outcome.err
+    assert "version 2 is live" in outcome.out
+
+
+def test_a_model_of_a_year_is_not_adapted_to_load_levels(study, tmp_path):
+    case, places = load_case(study), {"store": study / "store", "out": tmp_path}
+    year = plan_learning(case, Results.open(study / "out" / "scan"), **places)
+    levels = plan_learning(case, load_levels(case), **places)
+    assert year.why_not_adapt(year.models.live()) is None
+    assert levels.why_not_adapt(year.models.live()) == "the year changed since version 1"

@@ -65,6 +65,11 @@ class TopologyPlan:
         """For when the model knows a scenario of the same name."""
         return f"{self.part.name} {_digest(self.fingerprint, self.faults_key)[:6]}"
 
+    @property
+    def holds_out_hours(self) -> bool:
+        """Whether it has hours to calibrate in that are not trained on."""
+        return self.calibration != self.part.system
+
     def is_known_to(self, version: Version) -> bool:
         return any(map(self.is_recorded_in, version.about["topologies"]))
 
@@ -111,6 +116,8 @@ class LearningPlan:
         """What has changed that makes the live model's cases wrong, if anything has."""
         changed = [name for name, now in self.terms.items() if live.about["terms"][name] != now]
         changed += ["what counts as unstable"] * (tuple(live.rule) != self.rule)
+        if not (live.about["lines"].get("by_fold", True) or self.topologies[0].holds_out_hours):
+            changed.append("the year")  # its members left out no lines to calibrate on instead
         changed += [
             f"the inertia of {machine}"
             for machine, mws in self.topologies[0].inertia_mws.items()
@@ -220,7 +227,9 @@ def _plan_year(study: LoadedCase, scan: Results, swept: SweepPart) -> TopologyPl
     points = scanned_hours(study, scan, starts.row[own])
     part = plan_part(store, 0, points, _sampled(study, [points]), 0)
     year = scan.table("hours.parquet").to_pandas()[["load_mw", "committed_units"]].round(1)
-    planned = _plan_topology(study, points, part, roles[own], year.to_json(orient="values"))
+    mean_mw = starts.values[..., 1].mean(axis=0, dtype=float).round(1) + 0.0  # and never -0.0
+    loading = year.to_json(orient="values"), mean_mw.tolist()
+    planned = _plan_topology(study, points, part, roles[own], *loading)
     if len(rows := starts.row[roles == CALIBRATION]):
         held_out = system_to_tables(
             points.grid, points.dynamics, scanned_hours(study, scan, rows).points

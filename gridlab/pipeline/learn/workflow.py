@@ -115,9 +115,7 @@ class Learning:
         self._lines = (
             LineRoles(**parent.about["lines"]).with_lines(planned.lines)
             if parent
-            else LineRoles.of(
-                planned.lines, settings.members, by_fold=planned.calibration == part.system
-            )
+            else LineRoles.of(planned.lines, settings.members, by_fold=not planned.holds_out_hours)
         )
 
     def attempts(self) -> list[Version]:
@@ -216,11 +214,13 @@ class Learning:
         """Calibrate and gate it. Only then is it scored on the test sets, and stored."""
         plan, planned, own = self._plan, self._planned, topology.own
         # A grid's earlier hours or load levels would impose their thresholds on its present ones.
+        # With labels rationed, it needs them to calibrate on.
         grids = [t.fingerprint for t in self._earlier.values() if t.name not in self._superseded]
+        grids += [] if topology.rationed else [topology.fingerprint]
         earlier = {
             number: t
             for number, t in self._earlier.items()
-            if t.name not in self._superseded or t.fingerprint not in [*grids, topology.fingerprint]
+            if t.name not in self._superseded or t.fingerprint not in grids
         }
         topologies = [*earlier.values(), topology]
         gate = self._step("Calibrate and gate", stages.calibrate_and_gate)
