@@ -35,7 +35,7 @@ _SAME = 0.01  # in every measurement's own unit: well above the solvers' toleran
 
 @dataclass(frozen=True, kw_only=True)
 class LineRoles:
-    unseen: Sequence[str]  # for the final score alone
+    unseen: Sequence[str]  # by training and the gate; a year's model is calibrated on them too
     folds: Sequence[Sequence[str]]  # the others
     members: int
     by_fold: bool = True  # whether to calibrate on lines that members leave out, or on new hours

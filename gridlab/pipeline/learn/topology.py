@@ -1,6 +1,6 @@
 """A topology as a model knows it: a grid's fingerprint, and the faults simulated on that grid."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -31,8 +31,8 @@ class Topology:
     def cases(self, role: str) -> Cases:
         return cases_from_table(self.own.table(role))
 
-    def extra_cases(self, kinds: Sequence[str] = EXTRA_KINDS) -> list[Cases]:
-        return [cases_from_table(entry.table(kind)) for entry in self.extra for kind in kinds]
+    def extra_cases(self) -> list[Cases]:
+        return [cases_from_table(entry.table(kind)) for entry in self.extra for kind in EXTRA_KINDS]
 
     def to_train_on(self) -> Cases:
         """Some may have no label."""
