@@ -8,7 +8,7 @@ from gridlab.errors import InputError, Problems, gather
 
 FaultKind = Literal["three_phase", "single_phase"]
 
-LONGEST_FAULT_S = 10.0
+LONGEST_FAULT_S, LONGEST_STEP_S = 10.0, 0.02
 NETWORK_ASSUMPTION = (
     "In a fault simulation, loads with no model, DC links and the power flow's compensators are "
     "constant impedances, and taps and switched shunts stay where they are."
@@ -72,7 +72,7 @@ class Integration:
     def __post_init__(self) -> None:
         gather(
             lambda: _require_range("horizon_s", [self.horizon_s], 0.01, 120.0),
-            lambda: _require_range("step_s", [self.step_s], 1e-4, 0.02),
+            lambda: _require_range("step_s", [self.step_s], 1e-4, LONGEST_STEP_S),
             lambda: _require_range("zero_sequence_ratio", [self.zero_sequence_ratio], 0.0, 100.0),
         )
 
@@ -97,6 +97,10 @@ class Scenario:
             _require_range("generation_level", [self.generation_level], 0.05, 3.0)
 
 
+class _Unstated(tuple[Any, ...]):
+    """A sweep's default. A scan has its own, unless the study states a value, even this one."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class DynamicsSettings(Integration):
     """A sweep has every combination of line, position, kind and duration at each point."""
@@ -104,12 +108,12 @@ class DynamicsSettings(Integration):
     map: dict[str, str] = field(default_factory=dict, hash=False)
     ignore: tuple[str, ...] = ()
     typical: bool = False  # models for the units that have no record
-    loads: LoadMix = "constant_impedance"  # where no record says otherwise
-    reactive_loads: LoadMix | None = None  # as `loads`, if None
+    loads: LoadMix = field(default="constant_impedance", hash=False)  # where no record says
+    reactive_loads: LoadMix | None = field(default=None, hash=False)  # as `loads`, if None
     lines: tuple[str, ...] = ()  # every line, if empty
-    positions: tuple[float, ...] = (0.02, 0.25, 0.5, 0.75, 0.98)
-    kinds: tuple[FaultKind, ...] = ("three_phase", "single_phase")
-    durations_s: tuple[float, ...] = (0.1, 0.15, 0.2, 0.25, 0.3)
+    positions: tuple[float, ...] = _Unstated((0.02, 0.25, 0.5, 0.75, 0.98))
+    kinds: tuple[FaultKind, ...] = _Unstated(("three_phase", "single_phase"))
+    durations_s: tuple[float, ...] = _Unstated((0.1, 0.15, 0.2, 0.25, 0.3))
     fault_reactance_pu: float = 0.0
     trip: bool = True  # the faulted line, to clear the fault
     sample: int | None = None  # this many of the faults at each point, drawn at random
@@ -149,8 +153,11 @@ class DynamicsSettings(Integration):
     def integration(self) -> Integration:
         return Integration(**{f.name: getattr(self, f.name) for f in fields(Integration)})
 
+    def unstated(self) -> set[str]:
+        return {name for name, value in vars(self).items() if isinstance(value, _Unstated)}
+
     def for_every_hour(self) -> "DynamicsSettings":
-        """What a scan simulates: the study's faults where it has changed a sweep's, which are many.
+        """What a scan simulates: the faults that the study states, since a sweep's are many.
 
         Otherwise they are three-phase, near each end of a line, and normally cleared.
         """
@@ -159,13 +166,9 @@ class DynamicsSettings(Integration):
             "kinds": ("three_phase",),
             "durations_s": (0.1,),
         }
-        own = {
-            n: getattr(self, n) for n in usual if getattr(self, n) != getattr(DynamicsSettings, n)
-        }
-        kept = "lines", "fault_reactance_pu", "trip", "longest_clearing_s"
-        return DynamicsSettings(
-            **vars(self.integration()), **usual | own, **{n: getattr(self, n) for n in kept}
-        )
+        kept = *usual, "lines", "fault_reactance_pu", "trip", "longest_clearing_s"
+        own = {n: getattr(self, n) for n in kept if n not in self.unstated()}
+        return DynamicsSettings(**vars(self.integration()), **usual | own)
 
     def assumptions(self) -> tuple[str, ...]:
         single_phase = (

@@ -6,6 +6,9 @@ import pytest
 
 import gridlab
 from gridlab.errors import InputError
+from gridlab.report.findings.annual_faults import fault_headline
+from gridlab.report.target import target_years
+from gridlab.study.source import find_study
 from tests.dynamics.small import RING_DYR, RING_RAW, matpower, write_ring_study
 
 QUICK = {"pretraining_epochs": 1, "supervised_epochs": 2}
@@ -50,14 +53,47 @@ def test_the_hours_and_the_ranking_add_up_the_rows(ring):
     assert "Faults by their unstable hours" in (scan.results.folder / "report.html").read_text()
 
 
+@pytest.mark.parametrize("in_file", [True, False])
+def test_a_scan_has_the_faults_that_are_stated_even_if_they_are_a_sweeps_defaults(
+    in_file, tmp_path
+):
+    both = ["three_phase", "single_phase"]
+    study = write_ring_study(tmp_path, f"kinds = {both}" * in_file)
+    sections = {"dynamics": {"trip": False} if in_file else {"kinds": both}}
+
+    own = find_study(study, sections=sections).settings.dynamics.for_every_hour()
+
+    assert (list(own.kinds), own.positions, own.durations_s) == (both, (0.02, 0.98), (0.1,))
+
+
+@pytest.mark.parametrize(("failed", "tone"), [(0, "good"), (1, "warning")])
+def test_no_unstable_fault_is_good_news_only_if_every_fault_has_an_outcome(ring, failed, tone):
+    hours = ring[1].hours.reset_index().assign(unstable_faults=0.0, unstable_faults_failed=failed)
+    (headline,) = fault_headline(target_years(ring[1].summary, hours))
+    assert headline.tone == tone
+
+
 def test_a_budget_estimates_the_count_and_never_below_zero(ring):
     study, whole = ring
 
     hours = gridlab.scan(study, scan={"targets": ["unstable_faults"], "budget": 0.45}).hours
 
     assert hours["unstable_faults_exact"].sum() <= 108 and hours["unstable_faults"].min() >= 0
+    assert (hours["unstable_faults"] % 1 == 0).all()
     expected = whole.hours["unstable_faults"].sum()
     assert hours["unstable_faults"].sum() == pytest.approx(expected, rel=0.05)
+
+
+def test_a_budget_gives_no_interval_where_few_hours_have_a_value(ring, tmp_path):
+    (file := tmp_path / "own.py").write_text(
+        "def rare(hour):\n    return hour.losses_mw if hour.time.hour % 6 == 0 else None"
+    )
+    own = {"name": "rare", "file": file, "function": "rare"}
+
+    scan = gridlab.scan(ring[0], scan={"targets": [], "user_targets": [own], "budget": 0.45})
+
+    found = scan.summary["targets"]["rare"]
+    assert found["estimated_hours"] and found["median_interval_half_width"] is None
 
 
 def test_the_machine_behind_a_long_fault_is_the_one_that_separates():
@@ -128,3 +164,5 @@ def test_the_lowest_frequency_with_a_governor_that_has_no_lag(tmp_path):
     np.testing.assert_allclose(hours["lowest_frequency"][runs], expected_hz, atol=2e-3)
     assert (hours["lowest_frequency_unit"][runs] == "G1:2").all()
     assert hours["lowest_frequency_reason"][~runs].tolist() == ["the trip leaves no machine"] * 2
+    assert hours["lowest_frequency_insecure"].tolist() == (~runs).tolist()
+    assert hours["lowest_frequency_exact"].all()

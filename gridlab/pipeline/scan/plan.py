@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from gridlab.errors import InputError
 from gridlab.grid.model import Grid
 from gridlab.pipeline.scan.controls import CONTROLS_FILE, has_controls
+from gridlab.pipeline.scan.elements import ELEMENT_FILES
 from gridlab.pipeline.scan.outage_results import outage_files
 from gridlab.pipeline.scan.security import SECURITY_FILES
 from gridlab.pipeline.scan.solving import WORST_FILES
@@ -23,6 +24,7 @@ from gridlab.steady.n1.listing import Contingencies
 from gridlab.steady.n1.violations import criteria_assumptions
 from gridlab.store.case import case_files
 from gridlab.store.entries import Entry, Store
+from gridlab.store.files import checksum
 from gridlab.store.results import check_destination
 from gridlab.store.year import grid_to_tables, series_to_table
 from gridlab.study.settings import ReportSettings
@@ -106,13 +108,14 @@ def plan_scan(study: "LoadedStudy", *, store: Path, out: Path, seed: int = 0) ->
     outages = listed if settings.scan.n_1 else None
     is_secured = security_of(study.series, settings.operation) != "none"
     optional = outage_files(outages) + [CONTROLS_FILE] * has_controls(grid)
-    optional += [name for target in targets for name in target.files]
+    optional += [*ELEMENT_FILES, *(name for target in targets for name in target.files)]
     check_destination(out, [*RESULT_FILES, *SECURITY_FILES, *WORST_FILES, *optional, REPORT_FILE])
     opened = Store.open(store)
     size = hours_per_chunk(hours, len(grid.buses))
     chunks = [study.series[start : start + size] for start in range(0, hours, size)]
     stored_grid = opened.keep("grid", grid_to_tables(grid, settings.operation))
     check_destination(out, case_files(stored_grid, len(chunks)))
+    code = {f"{t.name} target: {t.file.name}": checksum(t.file) for t in settings.scan.user_targets}
     budget = settings.scan.budget
     most_cures = min(_MOST_CURES, max(1, _MOST_CURED_BUS_HOURS // len(grid.buses)))
     return ScanPlan(
@@ -135,7 +138,7 @@ def plan_scan(study: "LoadedStudy", *, store: Path, out: Path, seed: int = 0) ->
             "synthetic": study.series.synthetic,
             "settings": settings.model_dump(mode="json", exclude={"tsa", "service"}),
             "assumptions": assumptions(study, grid, targets),
-            "input_hashes": study.input_hashes,
+            "input_hashes": study.input_hashes | code,
         },
     )
 

@@ -1,12 +1,23 @@
 """A scan's findings on the faults that it simulated in each hour."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import get_args
 
 import pandas as pd
 
 from gridlab.dynamics.settings import Criteria, Criterion
-from gridlab.report.blocks import Block, Headline, Notice, Read, Section, Summary, Table, table
+from gridlab.report.blocks import (
+    MOST_ROWS,
+    Block,
+    Headline,
+    Notice,
+    Read,
+    Section,
+    Summary,
+    Table,
+    table,
+)
 from gridlab.report.target import TargetYear
 from gridlab.report.words import counted, numbers, plural
 
@@ -15,29 +26,35 @@ _TARGET, _LISTED = "unstable_faults", 10
 
 def fault_headline(years: Sequence[TargetYear]) -> Iterator[Headline]:
     for year in (year for year in years if year.name == _TARGET):
-        hours, unknown = int((year.value >= 0.5).sum()), int(year.value.isna().sum())
-        about = "≈ " * bool(year.estimated)
+        hours, unknown = int((year.value > 0).sum()), int(year.value.isna().sum())
+        about, failed = "≈ " * bool(year.estimated), int(year.detail("failed").sum())
         yield Headline(
             f"{about}{hours:,}",
             f"{plural(hours, 'hour')} with an unstable fault",
             f"{about}{year.value.sum():,.0f} pairs of hour and fault."
-            + f" {counted(unknown, 'hour')} could not be simulated." * bool(unknown),
-            "bad" if hours else "warning" if year.estimated or unknown else "good",
+            + f" {counted(unknown, 'hour')} could not be simulated." * bool(unknown)
+            + f" {counted(failed, 'other pair')} had no outcome." * bool(failed),
+            "bad" if hours else "warning" if year.estimated or unknown or failed else "good",
         )
 
 
 def fault_sections(summary: Summary, read: Read) -> Iterator[Section]:
     if _TARGET in summary["targets"]:
-        yield Section("Faults", _faults(summary, read("fault_ranking.parquet")), printed=True)
+        ranking, limits = read("fault_ranking.parquet"), read("stability_limits.parquet")
+        yield Section("Faults", chain(_faults(summary, ranking), _limits(limits)), printed=True)
 
 
 def _faults(summary: Summary, ranking: pd.DataFrame) -> Iterator[Block]:
-    hours = counted(summary["metrics"][_TARGET]["exact_evaluations"], "hour")
-    yield f"{counted(len(ranking), 'fault')} simulated in each of {hours}."
+    metrics = summary["metrics"][_TARGET]
+    hours = counted(metrics["exact_evaluations"] - metrics["failed_hours"], "hour")
+    kinds = " and ".join(sorted(set(ranking["kind"]))).replace("_", "-")
+    durations = ", ".join(f"{1000 * each:g}" for each in sorted(set(ranking["duration_s"])))
+    faults = counted(len(ranking), "fault")
+    yield f"{faults} simulated in each of {hours}: {kinds}, of {durations} ms."
     if summary["targets"][_TARGET]["estimated_hours"]:
         yield Notice("These tables count only those hours, which are no fair sample of the year.")
     if len(unstable := ranking[ranking["hours_unstable"] > 0]):
-        worst = unstable.head(_LISTED)
+        worst = unstable.head(MOST_ROWS)
         cells = {
             "Line": worst["line"],
             "At (%)": numbers(100 * worst["position"]),
@@ -47,7 +64,7 @@ def _faults(summary: Summary, ranking: pd.DataFrame) -> Iterator[Block]:
             "Of those, undamped": numbers(worst["hours_undamped"]),
             "Most often separating": worst["separating"],
         }
-        yield table(cells, "Faults by their unstable hours", total=len(unstable))
+        yield table(cells, "Faults by their unstable hours", total=len(unstable), shown=_LISTED)
     criteria = Criteria(**summary["settings"]["dynamics"]["criteria"])
     failing = {name: ranking[f"hours_failing_{name}"] for name in get_args(Criterion)}
     rows = [
@@ -62,3 +79,25 @@ def _faults(summary: Summary, ranking: pd.DataFrame) -> Iterator[Block]:
     for outcome, why in (("islanded", "cut off a unit"), ("failed", "could not be simulated")):
         if count := int(ranking[f"hours_{outcome}"].sum()):
             yield Notice(f"{counted(count, 'pair')} of hour and fault {why}, and count nowhere.")
+
+
+def _limits(limits: pd.DataFrame) -> Iterator[Block]:
+    if limits.empty:
+        return
+    by_place = limits.assign(cut_mw=limits["mw"] - limits["limit_mw"]).groupby(["kind", "element"])
+    places = by_place.agg(
+        hours=("time", "size"),
+        lowest_mw=("limit_mw", "min"),
+        usual_mw=("limit_mw", "median"),
+        cut_mw=("cut_mw", "median"),
+    ).sort_values("hours", ascending=False, kind="stable")
+    most = places.head(MOST_ROWS).reset_index()
+    cells = {
+        "Limit on": most["kind"].map({"plant": "Output of ", "tie": "Flow on "}) + most["element"],
+        "Hours": numbers(most["hours"]),
+        "Median limit (MW)": numbers(most["usual_mw"]),
+        "Lowest limit (MW)": numbers(most["lowest_mw"]),
+        "Median cut (MW)": numbers(most["cut_mw"]),
+    }
+    subject = "Limits that make every fault of an hour stable"
+    yield table(cells, subject, total=len(places), shown=_LISTED)
