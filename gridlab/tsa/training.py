@@ -144,7 +144,7 @@ def train(
         old = Pool(network, source, source_weights)
         labelled_new = Pool(network, new.labelled()) if new else None
         all_new = labelled_new if adversarial else None
-        if new and all_new and len(all_new) < len(new):
+        if new and all_new is not None and len(all_new) < len(new):
             all_new = Pool(network, new)
         sample = min(max(cases_an_epoch(len(network.machines)), len(old) // 3), len(old))
         for epoch in range(len(history), epochs):

@@ -115,7 +115,7 @@ def test_a_new_dispatch_of_the_same_load_is_learnt_even_with_few_labels(scanner,
     finally:
         file.write_text(before)
     assert outcome.code == 0, outcome.err
-    assert "version 2 is live" in outcome.out
+    assert "version 2 went live" in outcome.out
 
 
 def test_a_model_of_a_year_is_not_adapted_to_load_levels(study, tmp_path):

@@ -38,9 +38,9 @@ least_accuracy = 0.5
 """
 
 
-def judge_but_refuse_one(candidates, topologies, *others, seed, **options):
-    classifier, gate = judge(candidates, topologies, *others, seed=seed, **options)
-    refused = (seed, topologies[-1].name) == (1, SECOND)
+def judge_but_refuse_one(candidates, topologies, *others):
+    classifier, gate = judge(candidates, topologies, *others)
+    refused = (others[-1], topologies[-1].name) == (1, SECOND)
     return classifier, gate | {"passed": gate["passed"] and not refused}
 
 

@@ -30,6 +30,7 @@ def make_buses(count, **given):
         "is_reference": np.arange(count) == 0,
         **dict.fromkeys(["load_mw", "load_mvar", "shunt_mw", "shunt_mvar", "va_deg"], 0.0),
         **dict.fromkeys(["vm_setpoint_pu", "vm_pu"], 1.0),
+        **dict.fromkeys(["x", "y"], np.nan),
     }
     return _table(Buses, count, defaults, given)
 

@@ -29,6 +29,7 @@ def topologies(tmp_path_factory):
         own = store.keep("own", tables)
         found[name] = Topology(
             name=name,
+            scenario=name,
             fingerprint=name,
             faults_key=name,
             machines=("a", "b"),
