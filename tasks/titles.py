@@ -16,7 +16,6 @@ _TITLES = {  # where the stage's own name would tell a user too little
     "simulate_near_boundary": "Simulate faults near the stability limit",
     "ration_labels": "Choose the cases to label",
     "train_member": "Train a network",
-    "choose_and_gate": "Choose a model and gate it",
     "keep_version": "Store the model",
     "publish_version": "Publish the model's scores",
 }

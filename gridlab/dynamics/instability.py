@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from gridlab.dynamics.diagram.wiring import SIZE
 from gridlab.dynamics.faults import Faults
 from gridlab.dynamics.results import Outcomes
 from gridlab.dynamics.system import System
@@ -34,7 +33,7 @@ def _transfer(system: System, hour: Solution, ahead: Flags, lighter: Flags) -> T
     """The sides meet at the electrical centre: a bus goes with those that give it more voltage."""
     sources, units, count = system.sources, system.grid.units, len(ahead)
     machines, port_bus = system.running[:count], system.network.port_bus[sources.port[:count]]
-    current = sources.admittance[:count] * sources.memory[sources.row[:count] + SIZE]
+    current = sources.admittance[:count] * system.machine_sizes()
     fed = np.zeros((2, system.network.buses), dtype=complex)
     np.add.at(fed, (1 * ~ahead, port_bus), current * system.voltage[units.bus[machines]])
     own, others = np.abs(system.network.impedances_of(fed.conj())[1][: len(system.voltage)].T)

@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from gridlab.dynamics.changes import Switched, network_changes
-from gridlab.dynamics.diagram.wiring import SIZE
 from gridlab.dynamics.faults import NONE, Faults, Switching
 from gridlab.dynamics.integrate import Into, integrate, no_results, step_of
 from gridlab.dynamics.kernels.data import DIVERGED, Changes
@@ -70,7 +69,7 @@ class Simulator:
         `seen` is the same system, watched in another way.
         """
         system, outcome, reason = seen or self.system, self.outcome[rows], self.reason[rows]
-        sources, machines = system.sources, len(system.sources.weight)
+        machines = len(system.sources.weight)
         shape = len(rows), INSTANTS * measure, len(system.machines), len(QUANTITIES)
         measurements = np.full(shape, np.nan, dtype=np.float32)
         column = np.searchsorted(system.machines, system.running[:machines])
@@ -91,7 +90,7 @@ class Simulator:
             reason=reason.astype(str),
             peak_angle_deg=np.degrees(results["peak_angle"]),
             last_angle=angle,
-            inertia=sources.weight * sources.memory[sources.row[:machines] + SIZE],
+            inertia=system.sources.weight * system.machine_sizes(),
             running=system.grid.units.name[system.running[:machines]],
             lost_load_mw=results["lost_load_mw"],
             simulated_s=results["decided_s"],

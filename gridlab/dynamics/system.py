@@ -54,6 +54,11 @@ class System:
         sources = self.sources._replace(watched_vm=np.abs(self.voltage[buses]))
         return replace(self, watched=buses, program=self.network.program(buses), sources=sources)
 
+    def machine_sizes(self) -> Floats:
+        """The MVA base of each running machine, in per unit."""
+        sources = self.sources
+        return sources.memory[sources.row[: len(sources.offset)] + SIZE]
+
     def rotor_angles(self) -> Floats:
         """Of the running machines at rest, in radians."""
         sources = self.sources

@@ -71,9 +71,9 @@ def listed(items: Sequence[object] | None, most: int = 5) -> str:
     return ", ".join(map(str, items[:most])) + rest
 
 
-def joined(parts: Sequence[str], last: str = " and ") -> str:
+def joined(parts: Sequence[str]) -> str:
     """As in "a, b and c"."""
-    return last.join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
 def clock(time: datetime | str) -> str:

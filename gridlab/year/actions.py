@@ -56,7 +56,7 @@ def action_table(
             rows(
                 "set_point",
                 (pu != 0) & (after.control != 0),
-                _bus_names(grid),
+                bus_elements(grid),
                 pu=pu,
                 mvar=held_mvar,
             ),
@@ -73,5 +73,6 @@ def action_table(
     return table.astype({"action": "string", "element": "string"})
 
 
-def _bus_names(grid: Grid) -> Texts:
+def bus_elements(grid: Grid) -> Texts:
+    """What a table's `element` calls each bus."""
     return np.char.add("bus ", grid.buses.number.astype(str))

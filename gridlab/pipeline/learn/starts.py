@@ -13,6 +13,7 @@ from gridlab.dynamics.pmu.events import BLUR_S
 from gridlab.dynamics.pmu.recording import ACTIVE, REACTIVE, VOLTAGE, Recording, known_mean
 from gridlab.grid.model import Flags, Integers, Texts
 from gridlab.pipeline.scan.states import stored_hours
+from gridlab.report.words import clock
 from gridlab.steady.power_flow import solve
 from gridlab.store.files import from_rows, to_rows
 from gridlab.store.results import Results
@@ -60,7 +61,7 @@ class Starts:
         return cls(
             machines=tuple(units.name[machines].tolist()),
             row=hours.index.to_numpy()[solved],
-            time=np.array([time.isoformat(" ", "minutes") for time in hours["time"]])[solved],
+            time=np.array([clock(time) for time in hours["time"]])[solved],
             running=running[solved],
             values=found[solved],
         )

@@ -6,6 +6,7 @@ import pandas as pd
 from gridlab.grid.model import Floats, Grid, Texts
 from gridlab.steady.n1.listing import Contingencies
 from gridlab.steady.solution import Solution, loading_percent
+from gridlab.year.actions import bus_elements
 from gridlab.year.policy.runs import HOURS_A_DAY
 from gridlab.year.securing.orders import Watch
 
@@ -17,7 +18,7 @@ def daily_extremes(solution: Solution, time: pd.DatetimeIndex) -> pd.DataFrame:
     grid = solution.grid
     real, rated = ~grid.star_points(), np.isfinite(grid.branches.rating_mva)
     rated &= grid.branches.in_service
-    buses, vm_pu = np.char.add("bus ", grid.buses.number[real].astype(str)), solution.vm_pu[:, real]
+    buses, vm_pu = bus_elements(grid)[real], solution.vm_pu[:, real]
     loading = loading_percent(solution.branch_flows_mva(), grid.branches.rating_mva)[:, rated]
     quantities = {
         "vm_min_pu": (buses, vm_pu, -1),

@@ -7,6 +7,7 @@ import pandas as pd
 
 from gridlab.grid.model import Flags, Floats, Grid
 from gridlab.report.blocks import Summary
+from gridlab.report.outcome import by_count
 from gridlab.store.entries import Entry
 from gridlab.store.files import from_rows
 from gridlab.store.schedule import schedule_from_tables
@@ -131,7 +132,7 @@ def _with_every_outage(hours: pd.DataFrame, by_hour: pd.DataFrame) -> pd.DataFra
 def _counts(hours: pd.DataFrame) -> Summary:
     cures, obstacles = hours["cure"].value_counts(), hours["obstacle"].dropna()
     places = obstacles.str.replace(r"\d[\d,]*\.\d+", "…", regex=True)
-    common = places.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    common = by_count(places)
     return {
         "hours_secure": int(hours["secure"].sum()),
         "hours_beyond_ramps": int((hours["beyond_ramps_mw"] > 0).sum()),

@@ -5,12 +5,13 @@ from base64 import b64encode
 import numpy as np
 import pandas as pd
 
+from gridlab.errors import either
 from gridlab.report.explorer.packing import Column, Packed, packed
 from gridlab.report.explorer.source import Source
 from gridlab.report.outcome import Outcome, outcomes, short_of_margin, troubles, with_unstable_fault
 from gridlab.report.plots.heat_map import OUTCOME_COLOURS
 from gridlab.report.target import TargetYear
-from gridlab.report.words import ENDS, clock, counted, joined, listed
+from gridlab.report.words import ENDS, clock, counted, listed
 
 _SOURCES = {"Wind": ["wind"], "Sun": ["solar", "rooftop", "csp"], "Hydro": ["hydro"]}
 _DETAILS = {
@@ -111,7 +112,7 @@ def _beyond_security(worst: pd.DataFrame) -> pd.Series:
 
 def _any_of(outages: np.ndarray) -> str:
     others = [counted(len(outages) - 3, "other")] * (len(outages) > 3)
-    return joined([*outages[:3], *others], " or ")
+    return either([*outages[:3], *others])
 
 
 def _criteria(years: list[TargetYear]) -> pd.Series:

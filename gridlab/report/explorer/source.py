@@ -38,6 +38,10 @@ class Source:
     def worst_first(self) -> np.ndarray:
         return worst_first(self.years, self.ranked)
 
+    @cached_property
+    def _faulted_lines(self) -> pd.Index:
+        return pd.Index(self.read("fault_ranking.parquet")["line"].unique())
+
     def has(self, name: str) -> bool:
         return f"{name}.parquet" in self.summary["files"]
 
@@ -70,8 +74,7 @@ class Source:
     def failing_faults(self) -> Iterator[pd.DataFrame]:
         """The `unstable` are the worst: the shortest first, and then as in the year's ranking."""
         for part in self.parts("faults"):
-            lines = pd.Index(self.read("fault_ranking.parquet")["line"].unique())
-            place = lines.get_indexer(part["line"]) / len(lines)
+            place = self._faulted_lines.get_indexer(part["line"]) / len(self._faulted_lines)
             unstable = part["label"].eq(0).fillna(False).astype(bool)
             fails = unstable | part["failed_criteria"].notna() | (part["outcome"] == "failed")
             badness = 1e9 * unstable - 1e6 * part["duration_s"].astype(float) - place

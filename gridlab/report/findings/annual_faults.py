@@ -18,14 +18,15 @@ from gridlab.report.blocks import (
     Table,
     table,
 )
+from gridlab.report.outcome import FAULTS
 from gridlab.report.target import TargetYear
 from gridlab.report.words import counted, numbers, plural
 
-_TARGET, _LISTED = "unstable_faults", 10
+_LISTED = 10
 
 
 def fault_headline(years: Sequence[TargetYear]) -> Iterator[Headline]:
-    for year in (year for year in years if year.name == _TARGET):
+    for year in (year for year in years if year.name == FAULTS):
         hours, unknown = int((year.value > 0).sum()), int(year.value.isna().sum())
         about, failed = "≈ " * bool(year.estimated), int(year.detail("failed").sum())
         yield Headline(
@@ -39,19 +40,19 @@ def fault_headline(years: Sequence[TargetYear]) -> Iterator[Headline]:
 
 
 def fault_sections(summary: Summary, read: Read) -> Iterator[Section]:
-    if _TARGET in summary["targets"]:
+    if FAULTS in summary["targets"]:
         ranking, limits = read("fault_ranking.parquet"), read("stability_limits.parquet")
         yield Section("Faults", chain(_faults(summary, ranking), _limits(limits)), printed=True)
 
 
 def _faults(summary: Summary, ranking: pd.DataFrame) -> Iterator[Block]:
-    metrics = summary["metrics"][_TARGET]
+    metrics = summary["metrics"][FAULTS]
     hours = counted(metrics["exact_evaluations"] - metrics["failed_hours"], "hour")
     kinds = " and ".join(sorted(set(ranking["kind"]))).replace("_", "-")
     durations = ", ".join(f"{1000 * each:g}" for each in sorted(set(ranking["duration_s"])))
     faults = counted(len(ranking), "fault")
     yield f"{faults} simulated in each of {hours}: {kinds}, of {durations} ms."
-    if summary["targets"][_TARGET]["estimated_hours"]:
+    if summary["targets"][FAULTS]["estimated_hours"]:
         yield Notice("These tables count only those hours, which are no fair sample of the year.")
     if len(unstable := ranking[ranking["hours_unstable"] > 0]):
         worst = unstable.head(MOST_ROWS)
