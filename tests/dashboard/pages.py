@@ -56,8 +56,9 @@ class Dashboard:
     def card(self, title):
         """One of the open run's cards. The browser is left on it, until `page.go_back`."""
         self.page.get_by_role("tab", name="Artifacts").click()
-        self.page.get_by_text(title, exact=True).click()
-        self.page.wait_for_url("**/artifacts/artifact/*")
+        link = self.page.get_by_role("link").filter(has=self.page.get_by_text(title, exact=True))
+        # As a new page: after a click, Prefect's graph of any run may go on drawing, and throw.
+        self.page.goto(self.address + link.get_attribute("href"))
         # The card is blank for a moment when its run's details come in beside it.
         self.page.get_by_text("State Message").wait_for()
         return self._card()
