@@ -1,6 +1,6 @@
 """A finished scan: its tables, and its hours as cases for other tools."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,16 +16,32 @@ from gridlab.store.results import Results
 
 
 @dataclass(frozen=True)
-class Scan:
-    """The results of a scan, as in its folder."""
+class Findings:
+    """The results of a run, as in its folder."""
 
     results: Results
+    within: object = field(default=None, compare=False)  # whose temporary folders they need
 
     @property
     def summary(self) -> dict[str, Any]:
         """Findings, metrics, settings and assumptions."""
         return self.results.summary
 
+    @checked
+    def table(self, name: str) -> pd.DataFrame:
+        """Any table by its file's name, such as "worst_hours", or "outages" after N-1."""
+        files = [Path(file) for file in self.summary["files"]]
+        names = [file.stem for file in files if file.suffix == ".parquet" and len(file.parts) == 1]
+        if name not in names:
+            raise InputError(f"The tables are {', '.join(names)}; got {name!r}.")
+        return self.results.table(f"{name}.parquet").to_pandas()
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {self.summary['study']}>"
+
+
+@dataclass(frozen=True)
+class Scan(Findings):
     @cached_property
     def hours(self) -> pd.DataFrame:
         """A row for every hour, by time."""
@@ -35,15 +51,6 @@ class Scan:
     def representatives(self) -> pd.DataFrame:
         """Each target's representative hours, and how many hours each stands for."""
         return self.table("representatives")
-
-    @checked
-    def table(self, name: str) -> pd.DataFrame:
-        """Any table by its file's name, such as "worst_hours", or "outages" after N-1."""
-        files = [Path(file) for file in self.summary["files"]]
-        names = [file.stem for file in files if file.suffix == ".parquet" and len(file.parts) == 1]
-        if name not in names:
-            raise InputError(f"This scan's tables are {', '.join(names)}; got {name!r}.")
-        return self.results.table(f"{name}.parquet").to_pandas()
 
     @checked
     def states(self, elements: Elements, times: Times = None) -> pd.DataFrame:

@@ -16,6 +16,7 @@ from gridlab.pipeline.scan.plan import plan_scan
 from gridlab.pipeline.work import Workers
 from gridlab.study.load import study_from
 from gridlab.study.source import find_study
+from gridlab.study.variants import named_variant
 
 
 @checked
@@ -34,6 +35,7 @@ def check(
 def scan(
     study: PathText | None = None,
     *,
+    variant: str | None = None,
     out: PathText | None = None,
     store: PathText | None = None,
     seed: int = 0,
@@ -51,7 +53,7 @@ def scan(
     from gridlab.reduction.runtime import usable_device
 
     check_seed(seed)
-    loaded = study_from(find_study(study, data=data, sections=sections))
+    loaded = named_variant(study_from(find_study(study, data=data, sections=sections)), variant)
 
     def run(stages: Path, folder: Path) -> Scan:
         plan = plan_scan(loaded, store=stages, out=folder, seed=seed)

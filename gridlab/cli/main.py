@@ -9,6 +9,7 @@ import typer
 
 from gridlab import __version__
 from gridlab.cli.export import export
+from gridlab.cli.planning import compare, headroom, reinforce
 from gridlab.cli.reproduce import reproduce
 from gridlab.cli.run import run
 from gridlab.cli.scan import scan
@@ -29,7 +30,20 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (init, check, scan, solve, export, simulate, sweep, run, serve):
+for command in (
+    init,
+    check,
+    scan,
+    compare,
+    reinforce,
+    headroom,
+    solve,
+    export,
+    simulate,
+    sweep,
+    run,
+    serve,
+):
     app.command()(command)
 app.add_typer(tsa, name="tsa")
 app.add_typer(store, name="store")

@@ -40,6 +40,13 @@ FaultStudy = Annotated[
 Data = Annotated[
     Path | None, Option(metavar="DIR", help="A local copy of RTS-GMLC, in place of the download.")
 ]
+Budget = Annotated[
+    float | None,
+    Option(metavar="FRACTION", help="Evaluate at most this share of hours; estimate the rest."),
+]
+VariantName = Annotated[
+    str | None, Option("--variant", metavar="NAME", help="Take this variant of the study.")
+]
 FromAreas = Annotated[
     list[str] | None,
     Option("--from-area", metavar="AREA", help="For a transfer: where generation rises."),

@@ -31,12 +31,10 @@ def scan(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The results folder.  [default: results/STUDY]")
     ] = None,
+    variant: options.VariantName = None,
     policy: Annotated[Policy | None, Option(help="How units are committed and dispatched.")] = None,
     security: Annotated[Security | None, Option(help="What each hour is secured against.")] = None,
-    budget: Annotated[
-        float | None,
-        Option(metavar="FRACTION", help="Evaluate at most this share of hours; estimate the rest."),
-    ] = None,
+    budget: options.Budget = None,
     targets: Annotated[
         list[str] | None,
         Option("--target", metavar="NAME", help="A built-in target to scan. It can be repeated."),
@@ -74,6 +72,7 @@ def scan(
     from gridlab.pipeline.scan.plan import plan_scan
     from gridlab.report.terminal import results_text
     from gridlab.study import load_study
+    from gridlab.study.variants import named_variant
 
     scanning = options.given(
         targets=tuple(targets) if targets else None, budget=budget, n_1=n_1, faults=faults
@@ -85,9 +84,9 @@ def scan(
         reducing |= {"representatives": representatives, "tolerance_percent": tolerance}
     operating = options.given(policy=policy and policy.value, security=security and security.value)
     changed = {"operation": operating, "scan": scanning, "reduction": reducing}
-    loaded = options.override(load_study(study, data=data), **changed)
+    loaded = named_variant(options.override(load_study(study, data=data), **changed), variant)
     plan = loaded.owner.plan_results(
-        out, "", lambda folder: plan_scan(loaded, store=store, out=folder, seed=seed)
+        out, loaded.suffix, lambda folder: plan_scan(loaded, store=store, out=folder, seed=seed)
     )
 
     workers = max(len(plan.series), len(plan.targets))

@@ -1,5 +1,6 @@
 """What stands in where dynamic data is silent: typical models, netting and the mix of loads."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from math import inf, isfinite
 
@@ -50,16 +51,10 @@ def completed(dynamics: Dynamics | None, grid: Grid, settings: DynamicsSettings)
     dynamics, units = dynamics or Dynamics(plants=()), grid.units
     known = {plant.unit for plant in dynamics.plants}
     lacking = [k for k, name in enumerate(units.name.tolist()) if name not in known]
-    named = listing(units.name[lacking])
     if settings.typical and lacking:
-        note = (
-            f"{len(lacking):,} of {len(units):,} units have typical models for their kind and "
-            f"size, and not their own data, so the results are only a guide: {named}."
-        )
-        plants = (*dynamics.plants, *(_typical_plant(grid, k) for k in lacking))
-        dynamics = replace(dynamics, plants=plants, notes=(note, *dynamics.notes))
+        dynamics = with_typical(dynamics, grid, lacking)
     elif lacking:
-        runs = units.online & units.available
+        runs, named = units.online & units.available, listing(units.name[lacking])
         output_mw = units.p_mw * runs
         note = (
             f"Units with no record are netted with load: {named}. In the case, "
@@ -67,6 +62,17 @@ def completed(dynamics: Dynamics | None, grid: Grid, settings: DynamicsSettings)
         )
         dynamics = replace(dynamics, notes=(*dynamics.notes, note))
     return with_load_mix(dynamics, grid, settings.loads, settings.reactive_loads)
+
+
+def with_typical(dynamics: Dynamics, grid: Grid, lacking: Sequence[int]) -> Dynamics:
+    """With typical models for these units."""
+    note = (
+        f"{len(lacking):,} of {len(grid.units):,} units have typical models for their kind and "
+        "size, and not their own data, so the results are only a guide: "
+        f"{listing(grid.units.name[list(lacking)])}."
+    )
+    plants = (*dynamics.plants, *(_typical_plant(grid, k) for k in lacking))
+    return replace(dynamics, plants=plants, notes=(*[note] * bool(lacking), *dynamics.notes))
 
 
 def _typical_plant(grid: Grid, unit: int) -> Plant:

@@ -100,7 +100,7 @@ def _bus_positions(case: Case) -> dict[int, int]:
 
 
 def table_of(
-    table: type[Elements], records: Sequence[Any], position: Mapping[int, int]
+    table: type[Elements], records: Sequence[Any], position: Mapping[int, int] | range
 ) -> Elements:
     """Records as one array per field, with positions in place of bus numbers."""
     columns = {f.name: [getattr(r, f.name) for r in records] for f in fields(table)}  # type: ignore[arg-type]

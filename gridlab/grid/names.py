@@ -6,7 +6,7 @@ Series, recordings, outages, faults and settings all go through here.
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property, partial
@@ -95,6 +95,11 @@ def bus_names(grid: Grid) -> Names:
     """Buses by number or name, followed by those that closed switches have joined to them."""
     numbers = [*grid.buses.number.tolist(), *(number for number, _ in grid.joined_buses)]
     return Names("bus", np.array(numbers).astype(str), grid.buses.name)
+
+
+def bus_elements(grid: Grid) -> Texts:
+    """What a table's `element` calls each bus."""
+    return np.char.add("bus ", grid.buses.number.astype(str))
 
 
 def unit_names(grid: Grid) -> Names:
@@ -186,10 +191,17 @@ def take_out_of_service(grid: Grid, names: Iterable[str]) -> Grid:
         branches=replace(grid.branches, in_service=in_service),
         units=replace(grid.units, available=available, online=grid.units.online & available),
     )
+    return left_energised(grid, names)
+
+
+def left_energised(grid: Grid, names: Sequence[str]) -> Grid:
+    """A grid that has just lost these, checked, and without any bus that is now dead."""
     try:
         grid = keep_energised(grid, np.ones(len(grid.buses), dtype=bool))
         check_grid(grid)
     except InputError as error:
+        if not names:
+            raise
         raise InputError(f"With {listing(names)} out of service: {error}") from None
     return grid
 

@@ -10,12 +10,14 @@ from gridlab.pipeline.faults.points import load_levels
 from gridlab.pipeline.scan.plan import assumptions, check_study
 from gridlab.pipeline.scan.target import FunctionTarget
 from gridlab.pipeline.scan.targets import built_in_target
+from gridlab.planning.variant import Variant
 from gridlab.reduction.budget import check_budget
 from gridlab.report.case import case_lines
 from gridlab.report.text import aligned, assumption_lines, study_summary
 from gridlab.steady.search import Setup
 from gridlab.study.load import LoadedCase, LoadedStudy, add_year, read_case
 from gridlab.study.source import Source
+from gridlab.study.variants import with_variant
 from gridlab.year.prepare import prepare
 
 
@@ -33,6 +35,8 @@ def readiness(source: Source, *, solve_case: bool = False) -> str:
         source.attempt(FunctionTarget.read, target)
     if study:
         source.attempt(check_budget, len(study.series), settings.reduction, scan.budget)
+        for variant in settings.variants:
+            source.attempt(_check_variant, study, variant)
     if grid:
         source.attempt(scan.stress().check, grid)
         if lists := source.problems.attempt(scan.contingency_study):
@@ -44,6 +48,12 @@ def readiness(source: Source, *, solve_case: bool = False) -> str:
     with found_in(source.label):
         ready = _ready(study or case)
         return "\n".join([ready, *_own_case(source, case.grid)]) if solve_case else ready
+
+
+def _check_variant(study: LoadedStudy, variant: Variant) -> None:
+    varied = with_variant(study, variant)
+    with found_in(f"variant {variant.name!r}"):
+        prepare(varied.grid, varied.series, study.settings.operation)
 
 
 def _own_case(source: Source, grid: Grid) -> list[str]:

@@ -92,22 +92,27 @@ class Workers:
     def show_results(self, results: Results) -> None:
         """Put the results on the dashboard."""
 
-    def record(self) -> dict[str, Any]:
-        """For a summary: when and with what the run was made, and what each stage cost."""
-        stages = dict.fromkeys(entry.stage for entry in self.entries)
+    def record(self, first: int = 0) -> dict[str, Any]:
+        """For a summary: when and with what the run was made, and what each stage cost.
+
+        It leaves out the entries before the `first`.
+        """
+        entries = self.entries[first:]
+        stages = dict.fromkeys(entry.stage for entry in entries)
         libraries = {name: version(name) for name in _LIBRARIES}
         return {
             "finished": datetime.now(UTC).isoformat(timespec="seconds"),
             "device": self.device,
             "versions": {"gridlab": __version__, "python": platform.python_version(), **libraries},
-            "stages": {name: self._cost(name) for name in stages},
+            "stages": {name: _cost(name, entries) for name in stages},
         }
 
-    def _cost(self, stage: str) -> dict[str, float]:
-        seconds = [entry.seconds for entry in self.entries if entry.stage == stage]
-        spent = [s for s in seconds if s is not None]
-        return {
-            "computed": len(spent),
-            "cached": len(seconds) - len(spent),
-            "seconds": round(sum(spent), 3),
-        }
+
+def _cost(stage: str, entries: Sequence[Entry]) -> dict[str, float]:
+    seconds = [entry.seconds for entry in entries if entry.stage == stage]
+    spent = [s for s in seconds if s is not None]
+    return {
+        "computed": len(spent),
+        "cached": len(seconds) - len(spent),
+        "seconds": round(sum(spent), 3),
+    }

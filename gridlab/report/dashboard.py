@@ -8,8 +8,8 @@ from urllib.parse import urlencode
 from gridlab.report import REPORT_FILE, REPORTS_PATH
 from gridlab.report.blocks import Block, Heading, Headlines, Notice, Table
 from gridlab.report.cards import Card, Link, image, lines_of, paragraph
-from gridlab.report.findings.changes import changes_blocks
-from gridlab.report.findings.chapters import chapter, reader
+from gridlab.report.findings.changes import rescan_blocks
+from gridlab.report.findings.chapters import PLANNING, chapter, reader
 from gridlab.report.findings.classifier import gate_blocks, score_blocks
 from gridlab.report.findings.outages import outage_sections
 from gridlab.report.findings.provenance import synthetic_warning
@@ -20,12 +20,12 @@ from gridlab.store.results import Results
 
 
 def result_cards(results: Results, *, linked: bool = True) -> Iterator[Card]:
-    """Of a scan, a fault sweep or a classifier. Other results have none.
+    """The papers' studies have none.
 
     `linked` is whether the dashboard's server can show the report.
     """
     summary, read = results.summary, reader(results)
-    if not summary.keys() & {"targets", "scenarios", "classifier"}:
+    if not summary.keys() & {"targets", "scenarios", "classifier", *PLANNING}:
         return
     found = chapter(summary, read)
     headlines = Headlines(found.headlines)
@@ -40,6 +40,8 @@ def result_cards(results: Results, *, linked: bool = True) -> Iterator[Card]:
         scores = [headlines, *score_blocks(summary)]
         yield card("model-scores", f"{version}'s scores", lines_of(scores))
         yield card("gate", f"{version} {decision} the gate", lines_of(gate_blocks(summary)))
+    elif kind := next((kind for kind in PLANNING if kind in summary), None):
+        yield card(kind, f"The {kind}", [paragraph(*found.verdict), *lines_of(found.findings)])
     elif "targets" in summary:
         years, said = target_years(summary, read("hours.parquet")), verdict(summary, read)
         yield card("worst-hours", "The worst hours", lines_of([headlines, *found.findings]))
@@ -73,7 +75,7 @@ def way_to_report(results: Results, linked: bool) -> str:
 
 def changes_card(changes: dict[str, Any]) -> Card:
     """From what `record_changes` returns."""
-    lines = list(lines_of(changes_blocks(changes)))
+    lines = list(lines_of(rescan_blocks(changes)))
     return Card("changes", "What changed since the last re-scan", lines)
 
 

@@ -63,12 +63,15 @@ def failing(years: Sequence[TargetYear]) -> pd.Series:
 
 
 def outcomes(years: Sequence[TargetYear]) -> pd.Series:
-    hours = years[0].hours
+    return outcomes_of(years[0].hours, failing(years))
+
+
+def outcomes_of(hours: pd.DataFrame, fails: pd.Series) -> pd.Series:
     cases = {
         Outcome.UNSOLVED: hours["status"] == "infeasible",
         Outcome.INVESTMENT: hours["cure"].isin(["investment"]),
         Outcome.OPERATION: hours["cure"].isin(["operation"]),
-        Outcome.UNSEARCHED: failing(years),
+        Outcome.UNSEARCHED: fails,
     }
     return pd.Series(np.select(list(cases.values()), list(cases), Outcome.PASSES), hours.index)
 

@@ -28,7 +28,7 @@ class TargetYear:
 
     @property
     def axis(self) -> str:
-        return f"{self.title} ({self.quantity.unit})" if self.quantity.unit else self.title
+        return self.quantity.axis(self.name)
 
     @property
     def is_margin(self) -> bool:

@@ -14,7 +14,7 @@ _WIDTH = 100  # past which a table's titles are folded
 
 
 def results_text(results: Results) -> str:
-    """Of a scan, a fault sweep or a classifier."""
+    """Of any results that have a chapter."""
     found = chapter(results.summary, reader(results))
     verdict = [line for sentence in found.verdict for line in _wrapped(sentence)]
     blocks = [Headlines(found.headlines), *found.findings]

@@ -32,6 +32,9 @@ class Quantity:
         """A user's target has no words but its name, which is left as it is."""
         return self.words if self.words == target else self.words[0].upper() + self.words[1:]
 
+    def axis(self, target: str) -> str:
+        return f"{self.title(target)} ({self.unit})" if self.unit else self.title(target)
+
     def cell(self, stored: float) -> str:
         return number(stored * self.per_stored, self.style)
 

@@ -55,15 +55,16 @@ def sound_settings(written: Mapping[str, Any], folder: Path) -> tuple[Study, lis
             if error["loc"] not in dropped:  # or else it is missing only now
                 problems += explain(error, Study).splitlines()
             section, *setting = place = error["loc"][:2]
-            if setting and setting[0] in kept.get(str(section), {}):
-                del kept[str(section)][setting[0]]
-            elif error["type"] == "missing" or not setting:
+            own = kept.get(str(section), {})
+            if setting and isinstance(own, dict) and setting[0] in own:
+                del own[setting[0]]
+            elif error["type"] == "missing" or not (setting and isinstance(own, dict)):
                 kept.pop(str(section), None)
             dropped.add(place)
     problems += [
         f"{section}.{name} is true, but it must be a number."  # pydantic would take it for 1
         for section, settings in kept.items()
-        for name, value in (settings or {}).items()
+        for name, value in (settings.items() if isinstance(settings, dict) else ())
         if value is True and getattr(getattr(study, section), name) is not True
     ]
     anchored = {name: _anchor(section, folder) for name, section in study}
@@ -92,6 +93,8 @@ def explain(error: ErrorDetails, model: type[BaseModel]) -> str:
         case "value_error":
             problems = str(error["ctx"]["error"]).splitlines()
             return "\n".join(f"in [{setting}], {problem}" for problem in problems)
+        case "tuple_type" if setting == "variants":
+            return "each variant is a table headed [[variants]], in double brackets."
         case "tuple_type":
             return f"{setting} must be a list in square brackets, not {error['input']!r}."
         case "dataclass_type":

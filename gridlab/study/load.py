@@ -18,6 +18,7 @@ from gridlab.grid.model import Grid
 from gridlab.grid.names import take_out_of_service
 from gridlab.grid.read import grid_files, read_grid
 from gridlab.grid.rts_gmlc import read_rts_gmlc, source_folder
+from gridlab.planning.variant import Variant
 from gridlab.store.owners import Owner
 from gridlab.study.built_in import ieee39, ieee39_paper, rts_gmlc
 from gridlab.study.built_in.dynamics import ieee39_dynamics, rts_gmlc_dynamics
@@ -59,6 +60,24 @@ class LoadedStudy(LoadedCase):
     """Everything that a scan needs."""
 
     series: Series
+    variant: Variant | None = None  # whose changes the grid and the series have
+    unvaried: "LoadedStudy | None" = None  # the study without them
+
+    @property
+    def held(self) -> "LoadedStudy | None":
+        """The study whose operation this variant keeps."""
+        if not (self.variant and self.variant.hold_dispatch and self.unvaried):
+            return None
+        return replace(self.unvaried, settings=self.settings)
+
+    @property
+    def suffix(self) -> str:
+        """Of the name of its results folder."""
+        return f"-{self.variant.folder}" if self.variant else ""
+
+    @property
+    def title(self) -> str:
+        return f"{self.name}, {self.variant.name}" if self.variant else self.name
 
 
 def load_study(study: str | PathLike[str], *, data: Path | None = None) -> LoadedStudy:
@@ -181,9 +200,9 @@ def _read_grid(source: Source, stated: GridSettings) -> Grid:
 
 
 def _built_in_year(source: Source, grid: Grid) -> tuple[Series, tuple[str, ...], dict[str, str]]:
-    if source.name == "ieee39":
+    if source.built_in == "ieee39":
         return ieee39.build_year(grid), ieee39.ASSUMPTIONS, {}
-    if source.name != "rts-gmlc":
+    if source.built_in != "rts-gmlc":
         name = source.name
         raise InputError(f"{name} has load levels and no year. Run gridlab sweep {name}.")
     series, notes, files = rts_gmlc.read_year(_rts_gmlc_folder(source.data), grid)
@@ -191,22 +210,23 @@ def _built_in_year(source: Source, grid: Grid) -> tuple[Series, tuple[str, ...],
 
 
 def _built_in_case(source: Source) -> LoadedCase:
-    hashes, notes = {}, ieee39_paper.ASSUMPTIONS if source.name == "ieee39-paper" else ()
-    if source.name == "rts-gmlc":
+    hashes, notes = {}, ieee39_paper.ASSUMPTIONS if source.is_for_faults_only else ()
+    if source.built_in == "rts-gmlc":
         folder = _rts_gmlc_folder(source.data)
         grid = read_rts_gmlc(folder)
         dynamics = rts_gmlc_dynamics(grid, folder)
         files = sorted(folder.glob("SourceData/*.csv"))
         hashes = {file.name: _sha256(file) for file in files if file.name != "reserves.csv"}
     else:
-        grid = ieee39.build_grid() if source.name == "ieee39" else ieee39_paper.build_grid()
+        grid = ieee39.build_grid() if source.built_in == "ieee39" else ieee39_paper.build_grid()
         dynamics = ieee39_dynamics(grid)
     return LoadedCase(
         name=source.name,
+        file=source.owner.file,
         settings=source.settings,
         grid=grid,
         dynamics=completed(dynamics, grid, source.settings.dynamics),
-        input_hashes=hashes,
+        input_hashes=hashes | _hashes({"study": source.path}),
         assumptions=(*grid.notes, *notes),
     )
 

@@ -1,6 +1,7 @@
 """A study's sections. Those that an engine reads are defined beside that engine."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -9,12 +10,14 @@ from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
-from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
 
 from gridlab.dynamics.settings import DynamicsSettings
-from gridlab.errors import InputError, Problems, gather
+from gridlab.errors import InputError, Problems, gather, listed
 from gridlab.grid.lists.monitored import Monitor
 from gridlab.grid.lists.statements import ListFile
+from gridlab.planning.settings import ReinforceSettings
+from gridlab.planning.variant import Variant
 from gridlab.reduction.settings import ReductionSettings
 from gridlab.steady.direction import Direction, DirectionKind
 from gridlab.steady.n1.listing import Contingencies, ListedOutage
@@ -184,6 +187,13 @@ class GridSettings:
     accept: tuple[str, ...] = ()  # approximations that the grid's reader would otherwise refuse
 
 
+def _named_apart(variants: tuple[Variant, ...]) -> tuple[Variant, ...]:
+    times = Counter(variant.folder.casefold() for variant in variants)
+    if alike := [variant.name for variant in variants if times[variant.folder.casefold()] > 1]:
+        raise InputError(f"the names {listed(alike)} would share a folder. Give each its own.")
+    return variants
+
+
 class Study(BaseModel):
     """A study's settings. A built-in study brings its own grid and year, and has None for both."""
 
@@ -191,6 +201,7 @@ class Study(BaseModel):
         extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False
     )
 
+    base: Literal["ieee39", "ieee39-paper", "rts-gmlc"] | None = None  # which built-in study it is
     grid: GridSettings | None = None
     year: YearSettings | None = None
     operation: OperationSettings = OperationSettings()
@@ -200,3 +211,5 @@ class Study(BaseModel):
     tsa: TsaSettings = TsaSettings()
     report: ReportSettings = ReportSettings()
     service: ServiceSettings = ServiceSettings()
+    variants: Annotated[tuple[Variant, ...], AfterValidator(_named_apart)] = ()
+    reinforce: ReinforceSettings = ReinforceSettings()

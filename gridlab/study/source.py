@@ -30,12 +30,17 @@ class Source:
     name: str
     settings: Study
     sections: frozenset[str] = frozenset()  # that were given, valid or not
-    built_in: bool = False
     path: Path | None = None
+    bases: tuple[Path, ...] = ()  # the study files that it starts from
     data: Path | None = None  # a local copy of RTS-GMLC
     net: Any = None  # a pandapower net, in place of the grid's file
     frames: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # in place of tables' files
     problems: Problems = field(default_factory=Problems)
+
+    @property
+    def built_in(self) -> str | None:
+        """The built-in study that it is, or starts from."""
+        return self.settings.base
 
     @property
     def label(self) -> str:
@@ -54,7 +59,7 @@ class Source:
     def is_for_faults_only(self) -> bool:
         """Whether the study has dynamic data and no year."""
         if self.built_in:
-            return self.name == "ieee39-paper"
+            return self.built_in == "ieee39-paper"
         grid = self.settings.grid
         return "year" not in self.sections and bool(grid and grid.dynamics)
 
@@ -66,53 +71,71 @@ def find_study(
     sections: Mapping[str, Any] | None = None,
 ) -> Source:
     """A study file, a built-in study or neither, with any `sections` laid over its own."""
-    if study is None:
-        source = Source(name="study", settings=Study())
-    elif (name := str(study).casefold()) in BUILT_IN:
-        if (own := Path(study, "study.toml")).is_file():
-            raise InputError(
-                f"{study} is both a built-in study and a folder here. Give {own} for the folder's, "
-                "or rename the folder."
-            )
-        settings = Study(dynamics=ieee39_paper.SETTINGS) if name == "ieee39-paper" else Study()
-        source = Source(name=name, settings=settings, built_in=True)
-    else:
-        source = _from_file(Path(study).expanduser())
-    if data is not None and not (source.built_in and source.name == "rts-gmlc"):
+    source = Source(name="study", settings=Study()) if study is None else _named(study, Path())
+    if data is not None and source.built_in != "rts-gmlc":
         raise InputError(f"--data is the folder of the study rts-gmlc; {source.label} takes none.")
     source = replace(source, data=None if data is None else Path(data).expanduser())
     return _with_sections(source, sections) if sections else source
 
 
-def _from_file(given: Path) -> Source:
+def _named(study: str | PathLike[str], folder: Path, via: tuple[Path, ...] = ()) -> Source:
+    """`via` are the study files that start from this one."""
+    if (name := str(study).casefold()) not in BUILT_IN:
+        return _from_file(folder / Path(study).expanduser(), via)
+    if (own := folder / study / "study.toml").is_file():
+        raise InputError(
+            f"{study} is both a built-in study and a folder here. Give {own} for the folder's, "
+            "or rename the folder."
+        )
+    dynamics = {"dynamics": ieee39_paper.SETTINGS} if name == "ieee39-paper" else {}
+    return Source(name=name, settings=Study.model_validate({"base": name, **dynamics}))
+
+
+def _from_file(given: Path, via: tuple[Path, ...]) -> Source:
     path = given / "study.toml" if given.is_dir() else given
     if not path.is_file():
-        near = get_close_matches(str(given).casefold(), BUILT_IN, n=1)
+        near = get_close_matches((given.name if via else str(given)).casefold(), BUILT_IN, n=1)
         raise InputError(
             f"There is no study file {path}. "
             + (f"Did you mean {near[0]}?" if near else f"Built in are {', '.join(BUILT_IN)}.")
         )
+    if path.resolve() in via:
+        raise InputError(f"{path} is its own base.")
     written, folder = read_sections(path), path.resolve().parent
+    base, sections = Source(name="", settings=Study()), frozenset(written)
+    if "base" in written:
+        with found_in(f"{path}: base"):
+            base = _named(str(written.pop("base")), folder, (*via, path.resolve()))
+            written = _laid_over(base, written)
     settings, problems = sound_settings(written, folder)
     # Every folder has a study.toml, and their results must not replace each other.
     name = folder.name if path.stem == "study" else path.stem
-    source = Source(name=name, settings=settings, sections=frozenset(written), path=path)
+    bases, sections = (*base.bases, *filter(None, [base.path])), sections | base.sections
+    source = replace(base, name=name, settings=settings, sections=sections, path=path, bases=bases)
     for problem in problems:
         source.problems.add(f"{path}: {problem}")
     return source
 
 
+def _laid_over(source: Source, sections: Mapping[str, Any]) -> dict[str, Any]:
+    """The source's settings as they would be written, with these in place of its own."""
+    if source.built_in and {"grid", "year"} & sections.keys():
+        raise InputError(
+            f"{source.built_in} brings its own grid and year. Leave out one or the other."
+        )
+    unstated = {"dynamics": source.settings.dynamics.unstated()}
+    written = source.settings.model_dump(exclude=unstated)
+    for name, given in sections.items():
+        own = written.get(name) or {}
+        written[name] = own | given if isinstance(given, dict) and isinstance(own, dict) else given
+    return written
+
+
 def _with_sections(source: Source, sections: Mapping[str, Any]) -> Source:
     """Paths given in Python start from the working folder. `grid` may be just the case."""
-    if source.built_in and {"grid", "year"} & sections.keys():
-        raise InputError(f"{source.name} brings its own grid and year. Leave out one or the other.")
-    unstated = {"dynamics": source.settings.dynamics.unstated()}
-    written, net, frames = source.settings.model_dump(exclude=unstated), None, {}
-    for name, given in sections.items():
-        if name == "grid" and type(given) is not dict:  # a net is a kind of dict
-            given = {"file": given}
-        written[name] = {**(written.get(name) or {}), **given} if isinstance(given, dict) else given
-
+    if "grid" in sections and type(sections["grid"]) is not dict:  # a net is a kind of dict
+        sections = {**sections, "grid": {"file": sections["grid"]}}
+    written, net, frames = _laid_over(source, sections), None, {}
     grid, year = written["grid"] or {}, written["year"]
     if not isinstance(grid.get("file", ""), str | PathLike):
         net, grid["file"] = grid["file"], _IN_MEMORY

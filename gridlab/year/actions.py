@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gridlab.grid.model import BASE_MVA, Flags, Grid, Texts
+from gridlab.grid.model import BASE_MVA, Flags, Texts
+from gridlab.grid.names import bus_elements
 from gridlab.grid.steps import Steps
 from gridlab.steady.solution import Solution
 from gridlab.year.costs import running_cost
@@ -71,8 +72,3 @@ def action_table(
     ).sort_values(["time", "action", "element"], ignore_index=True)
     table["action"] = np.array(ACTIONS)[table["action"]]
     return table.astype({"action": "string", "element": "string"})
-
-
-def bus_elements(grid: Grid) -> Texts:
-    """What a table's `element` calls each bus."""
-    return np.char.add("bus ", grid.buses.number.astype(str))

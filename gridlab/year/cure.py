@@ -7,6 +7,7 @@ limit on the transfer that drives it, which is lowered in steps. The hour itself
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import compress
 from typing import NamedTuple
 
@@ -26,6 +27,7 @@ from gridlab.year.hours import Hours, settle_given
 from gridlab.year.operate import lack_of_supply, system_of
 from gridlab.year.securing.breaches import Breaches
 from gridlab.year.securing.chase import Chase, made_solvable
+from gridlab.year.securing.judge import Judge
 from gridlab.year.securing.orders import Watch
 from gridlab.year.series import Series
 from gridlab.year.settings import OperationSettings
@@ -39,6 +41,9 @@ class MarginCriterion:
     least: float
     direction: Direction
     after_outages: bool  # too
+
+    def breaches(self, judge: Judge, solution: Solution, cases: Flags) -> Breaches:
+        return judge.margins(solution, cases & self.after_outages, self.direction, self.least)
 
 
 class Cures(NamedTuple):
@@ -64,8 +69,8 @@ def find_cures(
     """
     among = np.union1d(watch.watched, np.flatnonzero(suspects.any(axis=0))).astype(np.int64)
     system = system_of(grid, series, settings, lists, among.tolist())
-    free = replace(series, dispatched_units=among[:0], dispatch_mw=series.dispatch_mw[:, :0])
-    hours = Hours.solved_at(grid, hourly_offers(grid, free, settings, points.load_mw), points)
+    offers = hourly_offers(grid, series.without_dispatch(), settings, points.load_mw)
+    hours = Hours.solved_at(grid, offers, points)
     obstacle = lack_of_supply(grid, hours, given=False)
     rows = np.flatnonzero(obstacle == "")
     policy = policy_of(grid.units, series, settings)
@@ -74,18 +79,13 @@ def find_cures(
     hours = hours.copy()
     hours[freed] = settle_given(grid, hours[freed])
 
-    def margins(solution: Solution, cases: Flags) -> Breaches:
-        assert margin
-        cases = cases & margin.after_outages
-        return system.judge.margins(solution, cases, margin.direction, margin.least)
-
     def secured(at: Integers) -> Chase:
         orders, own = watch.orders(among.tolist(), len(at)), suspects[rows[at]][:, among]
         orders = replace(
             orders,
             usual=orders.usual | own,
             watched=orders.watched | own,
-            further=margins if margin else None,
+            further=partial(margin.breaches, system.judge) if margin else None,
             transfers=[list(limits[k].values()) for k in at.tolist()],
             at_any_price=True,
             # An hour that has been secured has had all that may make a violation go by the way.

@@ -1,6 +1,7 @@
 """Each unit's part in a year, and what it offers in each hour."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from gridlab.errors import InputError, found_in
 from gridlab.grid.islands import island_of_bus
 from gridlab.grid.model import Flags, Floats, Grid, Integers, Table, UnitKind, Units
 from gridlab.grid.names import find_element
+from gridlab.grid.points import OperatingPoints
 from gridlab.year.series import Series, mvar_per_mw
 from gridlab.year.settings import OperationSettings
 
@@ -28,6 +30,16 @@ class Offers(Table):
     online: Flags  # whatever the commitment decides
     startable: Flags
     spillable: Flags  # goes below its lower limit when the load leaves no room for it
+
+    def allowing(self, units: Units, points: OperatingPoints) -> Self:
+        """With room for the outputs that stored energy has given some units in these hours."""
+        p_mw, stored = points.unit_p_mw, points.unit_online & ~units.dispatchable
+        return replace(
+            self,
+            lower_mw=np.where(stored, np.minimum(self.lower_mw, p_mw), self.lower_mw),
+            upper_mw=np.where(stored, np.maximum(self.upper_mw, p_mw), self.upper_mw),
+            online=self.online | stored,
+        )
 
 
 def policy_of(units: Units, series: Series, settings: OperationSettings) -> str:

@@ -48,20 +48,19 @@ class Hours(Table):
         )
 
     @classmethod
-    def solved_at(cls, grid: Grid, offers: Offers, points: OperatingPoints) -> Self:
+    def solved_at(cls, grid: Grid, offers: Offers, points: OperatingPoints) -> "Hours":
         """With the stepped controls where the points have them, and room for their outputs."""
-        p_mw, stored = points.unit_p_mw, points.unit_online & ~grid.units.dispatchable
-        offers = replace(
-            offers,
-            lower_mw=np.where(stored, np.minimum(offers.lower_mw, p_mw), offers.lower_mw),
-            upper_mw=np.where(stored, np.maximum(offers.upper_mw, p_mw), offers.upper_mw),
-            online=offers.online | stored,
-        )
-        hours = cls.unsolved(grid, offers, points).copy()
-        hours.held[:] = True
-        hours[np.arange(len(hours))] = solve_hours(grid, hours)
-        hours.held[:] = False
-        return hours
+        return cls.as_they_stand(grid, offers.allowing(grid.units, points), points)[0].copy()
+
+    @classmethod
+    def as_they_stand(
+        cls, grid: Grid, offers: Offers, points: OperatingPoints
+    ) -> "tuple[Hours, Solution]":
+        """One power flow, in which no stepped control moves."""
+        solution = solve(grid, points)
+        return _with_solution(
+            cls.unsolved(grid, offers, points), solution, solution.stepping
+        ), solution
 
     def __setitem__(self, rows: Integers, other: "Hours") -> None:
         """Take over other versions of some of these hours. Their offers are the same."""
@@ -115,7 +114,10 @@ def solve_hours(grid: Grid, hours: Hours) -> Hours:
         step, stepping = adjusted_steps(grid, hours.points, ~hours.solved)
         hours = hours.changed(step=np.where(held, hours.points.step, step))
     solution = solve(grid, hours.points)
-    stepping = np.where(held, solution.stepping, stepping)
+    return _with_solution(hours, solution, np.where(held, solution.stepping, stepping))
+
+
+def _with_solution(hours: Hours, solution: Solution, stepping: NDArray[np.int8]) -> Hours:
     slack_mw, collapsed = solution.island_slack_mw, _collapsed(solution, stepping)
     solution.voltage_pu[collapsed] = slack_mw[collapsed] = np.nan
     return replace(hours, voltage_pu=solution.voltage_pu, slack_mw=slack_mw, stepping=stepping)

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gridlab.grid.model import Grid, Integers, Texts
+from gridlab.grid.model import Flags, Grid, Integers, Texts
 from gridlab.grid.points import OperatingPoints
 from gridlab.grid.steps import Steps
 from gridlab.steady.n1.listing import Contingencies
@@ -28,7 +28,7 @@ from gridlab.year.policy.outlook import Schedule
 from gridlab.year.policy.schedule import schedule_year
 from gridlab.year.securing.breaches import INTACT_CASE, Breaches, Kind
 from gridlab.year.securing.chase import Chase, made_solvable
-from gridlab.year.securing.orders import Watch, unless_collapsed
+from gridlab.year.securing.orders import Orders, Watch, unless_collapsed
 from gridlab.year.securing.system import System
 from gridlab.year.securing.watch import learn_watch, sample_rows
 from gridlab.year.series import Series, bus_loads
@@ -103,11 +103,28 @@ def operate_days(
     orders = replace(orders, chased=chased, day=day, barred=barred, in_reserve=in_reserve)
     if security != "n-1":
         orders = replace(orders, gates={})
+    return concluded(system, series.time, scheduled, hours, reason, orders, given)
+
+
+def concluded(
+    system: System,
+    time: pd.DatetimeIndex,
+    scheduled: Hours,
+    hours: Hours,
+    reason: np.ndarray,
+    orders: Orders,
+    given: Flags | bool,
+) -> Operation:
+    """Secure the hours that have no `reason` to be infeasible yet, and judge them all.
+
+    A dispatch that is `given`, in all hours or in some, is not refused for a lack of output.
+    """
+    grid, rows = system.grid, np.flatnonzero(reason == "")
     secured = Chase(system, hours[rows], orders).run()
     moved = hours.points.unit_p_mw != scheduled.points.unit_p_mw
     hours[rows], moved[rows] = secured.hours, moved[rows] | secured.operator.relief.moved
 
-    reason[rows] = _failure(grid, secured.hours, given)
+    reason[rows] = _failure(grid, secured.hours, np.broadcast_to(given, len(time))[rows])
     _shut_down(hours, np.flatnonzero(reason != ""))
     solution = solve(grid, hours.points)
     before = solve(grid, scheduled.points)
@@ -121,8 +138,8 @@ def operate_days(
         solution=solution,
         status=np.where(hours.solved, "solved", "infeasible"),
         reason=reason.astype(str),
-        actions=action_table(series.time, before, solution, hours, moved),
-        hourly=hourly.set_axis(series.time.rename("time")),
+        actions=action_table(time, before, solution, hours, moved),
+        hourly=hourly.set_axis(time.rename("time")),
         stepping=hours.stepping,
     )
 
@@ -149,9 +166,22 @@ def _scheduled(
     grid: Grid, series: Series, settings: OperationSettings, schedule: Schedule
 ) -> tuple[Hours, np.ndarray]:
     """The hours solved as scheduled, and why no dispatch can serve each, or an empty text."""
-    load_mw, load_mvar = bus_loads(grid, series, settings)
-    count, given = len(series), policy_of(grid.units, series, settings) == "given"
-    points = OperatingPoints(
+    points = scheduled_points(grid, series, settings, schedule)
+    given = policy_of(grid.units, series, settings) == "given"
+    offers = schedule.narrowed(hourly_offers(grid, series, settings, points.load_mw))
+    hours = Hours.unsolved(grid, offers, points)
+    reason = lack_of_supply(grid, hours, given)
+    rows = np.flatnonzero(reason == "")
+    hours[rows] = (settle_given if given else settle)(grid, hours[rows])
+    return hours, reason
+
+
+def scheduled_points(
+    grid: Grid, series: Series, settings: OperationSettings, schedule: Schedule
+) -> OperatingPoints:
+    """With the case's set-points and steps."""
+    (load_mw, load_mvar), count = bus_loads(grid, series, settings), len(series)
+    return OperatingPoints(
         load_mw=load_mw,
         load_mvar=load_mvar,
         shunt_mvar=np.tile(grid.buses.shunt_mvar, (count, 1)),
@@ -160,12 +190,6 @@ def _scheduled(
         unit_p_mw=schedule.p_mw.copy(),
         step=np.tile(Steps.of(grid).in_case, (count, 1)),
     )
-    offers = schedule.narrowed(hourly_offers(grid, series, settings, load_mw))
-    hours = Hours.unsolved(grid, offers, points)
-    reason = lack_of_supply(grid, hours, given)
-    rows = np.flatnonzero(reason == "")
-    hours[rows] = (settle_given if given else settle)(grid, hours[rows])
-    return hours, reason
 
 
 def lack_of_supply(grid: Grid, hours: Hours, given: bool) -> np.ndarray:
@@ -194,19 +218,19 @@ def lack_of_supply(grid: Grid, hours: Hours, given: bool) -> np.ndarray:
     return reason
 
 
-def _failure(grid: Grid, hours: Hours, given: bool) -> np.ndarray:
+def _failure(grid: Grid, hours: Hours, given: Flags) -> np.ndarray:
     """Why each hour is infeasible, or an empty text."""
     reason = np.full(len(hours), "", dtype=object)
     rows = np.flatnonzero(~hours.solved)
     reason[rows] = np.where(
         solve(grid, hours.points[rows]).solved, "voltage collapse", "no AC solution"
     )
-    reason[rows] += " as scheduled" if given else ", whatever the operator tried"
+    reason[rows] += np.where(given[rows], " as scheduled", ", whatever the operator tried")
     upper_mw = np.maximum(hours.offers.upper_mw, hours.offers.capacity_mw)
     at_most = replace(hours, offers=replace(hours.offers, upper_mw=upper_mw))
-    for k, island in enumerate([] if given else islands_of(grid)):
+    for k, island in enumerate(islands_of(grid)):
         short_mw = at_most.shortfall_mw(k, island)
-        for row in np.flatnonzero(short_mw > hours.tolerance_mw):
+        for row in np.flatnonzero((short_mw > hours.tolerance_mw) & ~given):
             reason[row] = (
                 f"capacity is {short_mw[row]:,.1f} MW short of load and losses{island.where}"
             )

@@ -21,8 +21,19 @@ from gridlab.year.shunts import with_stepped_shunts
 def prepare(grid: Grid, series: Series, settings: OperationSettings) -> Grid:
     """The grid that a year is scheduled on, and that its operating points are solved on."""
     _check_dispatched_units_in_service(grid, series)
+    prepared = as_operated(grid, series, settings)
+    notes = (
+        *_unit_notes(grid.units, prepared.units, settings),
+        *_control_notes(prepared),
+        *_balance_notes(Outlook(prepared, series, settings)),
+    )
+    return replace(prepared, notes=(*prepared.notes, *notes))
+
+
+def as_operated(grid: Grid, series: Series, settings: OperationSettings) -> Grid:
+    """The same, with no check of the year's balance."""
     grid = sound_start(grid)
-    units, vm_pu = assign_roles(grid, series, settings), _case_voltages_pu(grid)
+    units, vm_pu = assign_roles(grid, series, settings), case_voltages_pu(grid)
     if policy_of(units, series, settings) == "case":
         case = solve(grid, OperatingPoints.of_case(grid), adjust=True)
         if case.solved[0]:  # the anchor has the slack's share in it
@@ -33,13 +44,7 @@ def prepare(grid: Grid, series: Series, settings: OperationSettings) -> Grid:
         buses=replace(grid.buses, vm_setpoint_pu=_voltage_schedule_pu(grid, vm_pu, settings)),
         units=units,
     )
-    prepared = with_stepped_shunts(across_switches(prepared), vm_pu, settings.shunt_steps)
-    notes = (
-        *_unit_notes(grid.units, units, settings),
-        *_control_notes(prepared),
-        *_balance_notes(Outlook(prepared, series, settings)),
-    )
-    return replace(prepared, notes=(*prepared.notes, *notes))
+    return with_stepped_shunts(across_switches(prepared), vm_pu, settings.shunt_steps)
 
 
 def _check_dispatched_units_in_service(grid: Grid, series: Series) -> None:
@@ -76,7 +81,7 @@ def _has_setpoint(grid: Grid) -> Flags:
     return np.isin(node, node[held_buses(grid, grid.units.regulates)])
 
 
-def _case_voltages_pu(grid: Grid) -> Floats:
+def case_voltages_pu(grid: Grid) -> Floats:
     vm_pu = grid.buses.vm_pu
     if (vm_pu[~_has_setpoint(grid)] == 1).all():  # the file holds a flat start, not a solution
         solution = solve(grid, OperatingPoints.of_case(grid), slack="reference")

@@ -46,6 +46,11 @@ class Series:
             load_mvar=None if self.load_mvar is None else self.load_mvar[hours],
         )
 
+    def without_dispatch(self) -> Self:
+        """So that every unit may move."""
+        none = self.dispatched_units[:0]
+        return replace(self, dispatched_units=none, dispatch_mw=self.dispatch_mw[:, :0])
+
 
 def bus_loads(grid: Grid, series: Series, settings: OperationSettings) -> tuple[Floats, Floats]:
     """The whole load in MW and Mvar, with a row per hour and a column per bus."""

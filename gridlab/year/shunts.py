@@ -23,11 +23,16 @@ from gridlab.steady.power_flow import solve
 SHUNT_BAND_PU = 0.02  # on each side of the voltage in the case
 
 
+def names_its_shunts(grid: Grid) -> bool:
+    """Whether the case says which of its shunts switch."""
+    smooth = grid.compensators.kind != CompensatorKind.CONVERTER
+    return any(grid.switched_shunts.shunt_id) or bool(smooth.any())
+
+
 def with_stepped_shunts(grid: Grid, vm_pu: Floats, steps: int) -> Grid:
     """Where a case does not say which of its shunts switch, all do. They get no id."""
     buses, at = grid.buses, np.flatnonzero(grid.buses.shunt_mvar).tolist()
-    says = len(grid.switched_shunts) or (grid.compensators.kind != CompensatorKind.CONVERTER).any()
-    if says or not (steps and at):
+    if names_its_shunts(grid) or not (steps and at):
         return grid
     shunts = [
         SwitchedShunt(
@@ -48,7 +53,9 @@ def with_stepped_shunts(grid: Grid, vm_pu: Floats, steps: int) -> Grid:
     return replace(
         grid,
         buses=replace(buses, shunt_mvar=0 * buses.shunt_mvar),
-        switched_shunts=table_of(SwitchedShunts, shunts, {k: k for k in at}),
+        switched_shunts=SwitchedShunts.concatenate(
+            [table_of(SwitchedShunts, shunts, range(len(buses))), grid.switched_shunts]
+        ),
         notes=(*grid.notes, note),
     )
 

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gridlab.pipeline.watch.changes import CHANGES_FILE, compare_scans, record_changes
+from gridlab.pipeline.planning.changes import compare_scans
+from gridlab.pipeline.watch.changes import CHANGES_FILE, record_changes
 from gridlab.report.dashboard import changes_card, result_cards
 from gridlab.store.results import Results, replace_results
 from tests import two_bus

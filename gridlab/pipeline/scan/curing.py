@@ -1,7 +1,6 @@
 """The stage that seeks a cure for the hours that fail, and which hours those are."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -91,23 +90,15 @@ def cure_hours(
     network, settings = grid_from_tables(grid.tables())
     planned, watch = schedule_from_tables(schedule.tables())
     rows, table = np.array(list(failing), dtype=np.int64), chunk.table("points")
-    series, points = (
-        series_from_table(table)[rows],
-        points_from_table(table, network, settings)[rows],
-    )
-    lost = ~points.unit_online.any(axis=1, keepdims=True)
-    points = replace(
-        points,
-        unit_online=np.where(lost, planned.online[rows], points.unit_online),
-        unit_p_mw=np.where(lost, planned.p_mw[rows], points.unit_p_mw),
-    )
+    series = series_from_table(table)[rows]
+    points, lost = planned[rows].restored(points_from_table(table, network, settings)[rows])
     names = pd.Index([outage.name for outage in lists.outages(network)])
     suspects = np.zeros((len(rows), len(names)), dtype=bool)
     for flags, outages in zip(suspects, failing.values(), strict=True):
         flags[names.get_indexer(outages)] = True
     known = [
         list(unstable.get(row, ())) if row in unstable or is_lost else None
-        for row, is_lost in zip(failing, lost.flat, strict=True)
+        for row, is_lost in zip(failing, lost, strict=True)
     ]
 
     def stability(hour: Solution, at: int) -> list[Instability]:

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from gridlab.grid.model import Floats, Grid, Texts
+from gridlab.grid.names import bus_elements
 from gridlab.steady.n1.listing import Contingencies
 from gridlab.steady.solution import Solution, loading_percent
-from gridlab.year.actions import bus_elements
 from gridlab.year.policy.runs import HOURS_A_DAY
 from gridlab.year.securing.orders import Watch
 

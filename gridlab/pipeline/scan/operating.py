@@ -15,7 +15,7 @@ from gridlab.source import source_digest
 from gridlab.steady.features import candidate_features
 from gridlab.steady.n1.listing import Contingencies
 from gridlab.store.entries import Entry, key_of
-from gridlab.store.files import Tables
+from gridlab.store.files import Table, Tables
 from gridlab.store.schedule import schedule_from_tables, schedule_to_tables
 from gridlab.store.year import (
     features_to_tables,
@@ -27,6 +27,7 @@ from gridlab.year.operate import Operation, operate_days, watch_list
 from gridlab.year.policy.outlook import Schedule
 from gridlab.year.policy.schedule import schedule_year
 from gridlab.year.securing.orders import Watch
+from gridlab.year.series import Series
 
 _SCHEDULE = "schedule_hours"
 
@@ -59,7 +60,10 @@ def operate_hours(grid: Entry, series: Entry, schedule: Entry, lists: Contingenc
     network, settings = grid_from_tables(grid.tables())
     hours = series_from_table(series.table("series"))
     planned, watch = schedule_from_tables(schedule.tables())
-    operation = operate_days(network, hours, settings, lists, planned, watch)
+    return operation_tables(hours, operate_days(network, hours, settings, lists, planned, watch))
+
+
+def operation_tables(hours: Series, operation: Operation) -> dict[str, Table]:
     solution = operation.solution
     return {
         "points": points_to_table(hours, operation.points),

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pydantic_core import to_jsonable_python
+
 from gridlab.errors import InputError
 from gridlab.grid.model import Grid
 from gridlab.pipeline.scan.controls import CONTROLS_FILE, has_controls
@@ -16,6 +18,8 @@ from gridlab.pipeline.scan.solving import WORST_FILES
 from gridlab.pipeline.scan.tables import HOUR_COLUMNS, RESULT_FILES, target_columns
 from gridlab.pipeline.scan.target import FunctionTarget, Target
 from gridlab.pipeline.scan.targets import built_in_target
+from gridlab.pipeline.scan.targets.load_margin import LoadMargin
+from gridlab.pipeline.scan.targets.n1_load_margin import N1LoadMargin
 from gridlab.reduction.budget import allowed_evaluations, check_budget
 from gridlab.reduction.settings import ReductionSettings
 from gridlab.report import REPORT_FILE
@@ -29,6 +33,7 @@ from gridlab.store.results import check_destination
 from gridlab.store.year import grid_to_tables, series_to_table
 from gridlab.study.settings import ReportSettings
 from gridlab.year.assumptions import assumptions_of
+from gridlab.year.cure import MarginCriterion
 from gridlab.year.fleet import security_of
 from gridlab.year.policy.runs import HOURS_A_DAY
 from gridlab.year.prepare import prepare
@@ -41,6 +46,7 @@ _LEAST_HOURS_PER_CHUNK = 48
 # Of hours that are not secured, nearly all may fail, and a cure costs as much as securing.
 _MOST_CURES, _MOST_CURED_BUS_HOURS = 1000, 100_000
 _MOST_BUS_HOURS_PER_CHUNK = 400_000  # this sets a worker's memory
+_NOT_OF_A_SCAN = {"tsa", "service", "variants", "reinforce"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,6 +69,17 @@ class ScanPlan:
     seed: int
     out: Path
     provenance: dict[str, Any]  # for the summary, as it is
+    held: "ScanPlan | None" = None  # the scan whose operation a variant keeps
+
+    @property
+    def margin(self) -> MarginCriterion | None:
+        """A criterion of every hour, if the scan measures a margin."""
+        criterion = MarginCriterion(
+            least=self.report.margin_criterion_percent / 100,
+            direction=self.direction,
+            after_outages=any(isinstance(target, N1LoadMargin) for target in self.targets),
+        )
+        return criterion if any(isinstance(t, LoadMargin) for t in self.targets) else None
 
 
 def check_study(study: "LoadedStudy") -> tuple[Grid, tuple[Target, ...]]:
@@ -111,15 +128,17 @@ def plan_scan(study: "LoadedStudy", *, store: Path, out: Path, seed: int = 0) ->
     optional += [*ELEMENT_FILES, *(name for target in targets for name in target.files)]
     check_destination(out, [*RESULT_FILES, *SECURITY_FILES, *WORST_FILES, *optional, REPORT_FILE])
     opened = Store.open(store)
-    size = hours_per_chunk(hours, len(grid.buses))
+    held = plan_scan(study.held, store=store, out=out, seed=seed) if study.held else None
+    size = held.hours_per_chunk if held else hours_per_chunk(hours, len(grid.buses))
     chunks = [study.series[start : start + size] for start in range(0, hours, size)]
     stored_grid = opened.keep("grid", grid_to_tables(grid, settings.operation))
     check_destination(out, case_files(stored_grid, len(chunks)))
     code = {f"{t.name} target: {t.file.name}": checksum(t.file) for t in settings.scan.user_targets}
     budget = settings.scan.budget
+    variant = {"variant": to_jsonable_python(study.variant)} if study.variant else {}
     most_cures = min(_MOST_CURES, max(1, _MOST_CURED_BUS_HOURS // len(grid.buses)))
     return ScanPlan(
-        name=study.name,
+        name=study.title,
         grid=stored_grid,
         series=tuple(opened.keep("series", {"series": series_to_table(c)}) for c in chunks),
         hours_per_chunk=size,
@@ -136,10 +155,11 @@ def plan_scan(study: "LoadedStudy", *, store: Path, out: Path, seed: int = 0) ->
         out=out.resolve(),
         provenance={
             "synthetic": study.series.synthetic,
-            "settings": settings.model_dump(mode="json", exclude={"tsa", "service"}),
+            "settings": settings.model_dump(mode="json", exclude=_NOT_OF_A_SCAN) | variant,
             "assumptions": assumptions(study, grid, targets),
             "input_hashes": study.input_hashes | code,
         },
+        held=held,
     )
 
 

@@ -6,16 +6,14 @@ from functools import cached_property
 from itertools import zip_longest
 from typing import Any
 
-from gridlab.pipeline.scan import curing, operating, outages, reducing, solving
+from gridlab.pipeline.scan import curing, holding, operating, outages, reducing, solving
 from gridlab.pipeline.scan.plan import ScanPlan
 from gridlab.pipeline.scan.publish import publish_results
 from gridlab.pipeline.scan.target import Target
 from gridlab.pipeline.scan.targets.load_margin import LoadMargin
-from gridlab.pipeline.scan.targets.n1_load_margin import N1LoadMargin
 from gridlab.pipeline.work import Workers
 from gridlab.store.entries import Entry
 from gridlab.store.results import Results
-from gridlab.year.cure import MarginCriterion
 
 Chunks = list[Entry]
 ByTarget = dict[Target, Entry]
@@ -24,23 +22,27 @@ _CHUNKS_PER_TASK = 3  # of labelling, where one chunk's work costs little more t
 
 
 def scan(plan: ScanPlan, work: Workers) -> Results:
+    return published(plan, work, findings(plan, work))
+
+
+def findings(plan: ScanPlan, work: Workers) -> tuple[Any, ...]:
     """Each step returns entries of the store: one for each chunk of hours, or for each target."""
-    steps = Steps(plan, work)
+    steps, first = Steps(plan, work), len(work.entries)
 
     chunks = steps.operate()
     singles, pairs = steps.solve_outages(chunks)  # only with N-1
-    labels = steps.label(chunks, steps.ask_first(chunks), earlier={}, singles=singles)
-    rankings = steps.rank_features(chunks, labels)
-    while asked := steps.ask_next(chunks, labels, rankings):  # only under a budget
-        labels = steps.label(chunks, asked, earlier=labels, singles=singles)
+    labels, rankings = steps.evaluate(chunks, singles)
     estimates = steps.estimate(chunks, labels, rankings)
     members = steps.cluster(chunks, estimates, rankings)
     explained = steps.explain_worst(chunks, labels, estimates)
     cured = steps.cure(chunks, singles, labels)
 
     outcomes = [(labels[t], rankings[t], estimates[t], members[t]) for t in plan.targets]
-    found = steps.schedules, chunks, cured, singles, pairs, explained, outcomes
-    results = work.call(publish_results, plan, *found, work.record())
+    return steps.schedules, chunks, cured, singles, pairs, explained, outcomes, work.record(first)
+
+
+def published(plan: ScanPlan, work: Workers, found: tuple[Any, ...]) -> Results:
+    results = work.call(publish_results, plan, *found)
     work.show_results(results)
     return results
 
@@ -59,11 +61,28 @@ class Steps:
     @cached_property
     def schedules(self) -> Chunks:
         plan, work = self._plan, self._work
+        if plan.held:
+            return self._held
         pending = work.submit(operating.schedule_hours, plan.grid, plan.series, plan.lists)
         return work.gather("Schedule the units", [pending])
 
+    @cached_property
+    def _held(self) -> Chunks:
+        """Each has a schedule too."""
+        plan, work = self._plan, self._work
+        assert plan.held
+        base = Steps(plan.held, work)
+        jobs = zip(plan.series, base.operate(), base.schedules, strict=True)
+        pending = [
+            work.submit(holding.hold_hours, plan.grid, plan.held.grid, *job, plan.lists)
+            for job in jobs
+        ]
+        return work.gather("Judge every hour with its dispatch held", pending)
+
     def operate(self) -> Chunks:
         plan, work = self._plan, self._work
+        if plan.held:
+            return self._held
         pending = [
             work.submit(operating.operate_hours, plan.grid, series, schedule, plan.lists)
             for series, schedule in zip(plan.series, self.schedules, strict=True)
@@ -75,11 +94,6 @@ class Steps:
         plan, work = self._plan, self._work
         margins = [target for target in plan.targets if isinstance(target, LoadMargin)]
         least = plan.report.margin_criterion_percent / 100
-        criterion = MarginCriterion(
-            least=least,
-            direction=plan.direction,
-            after_outages=any(isinstance(target, N1LoadMargin) for target in margins),
-        )
         values, pending = [labels[target].frame("labels") for target in margins], []
         faults, unstable = curing.unstable_faults(labels)
         found = [
@@ -91,9 +105,19 @@ class Steps:
             if failing:
                 job = plan.grid, chunk, schedule, plan.lists, failing
                 known = curing.by_row(chunk, unstable, failing)
-                criteria = criterion if margins else None, faults, known
+                criteria = plan.margin, faults, known
                 pending.append(work.submit(curing.cure_hours, *job, *criteria))
         return work.gather("Seek a cure for the hours that fail", pending) if pending else []
+
+    def evaluate(
+        self, chunks: Chunks, singles: Chunks, *, ranked: bool = True
+    ) -> tuple[ByTarget, ByTarget]:
+        """The labels, and the rankings of features. A budget needs those in any case."""
+        labels = self.label(chunks, self.ask_first(chunks), earlier={}, singles=singles)
+        rankings = self.rank_features(chunks, labels) if ranked or self._plan.budget else {}
+        while asked := self.ask_next(chunks, labels, rankings):  # only under a budget
+            labels = self.label(chunks, asked, earlier=labels, singles=singles)
+        return labels, rankings
 
     def ask_first(self, chunks: Chunks) -> ByTarget:
         plan = self._plan

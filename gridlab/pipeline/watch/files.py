@@ -108,8 +108,9 @@ class StudyFiles:
             return {}, 0.0
         paths, service = [Path(self._study)], ServiceSettings()
         with suppress(InputError, OSError):  # then the study file is the one to watch
-            settings = find_study(self._study).settings
-            service = settings.service
+            source = find_study(self._study)
+            settings, service = source.settings, source.settings.service
+            paths += source.bases
             if grid := settings.grid:
                 paths += filter(
                     None, [grid.file, *grid_files(grid.file), grid.dynamics, grid.units]

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from gridlab.pipeline.watch.changes import changed_settings
+from gridlab.pipeline.planning.changes import changed_settings
 from gridlab.store.owners import Owner
 from gridlab.store.results import SUMMARY, Results
 from gridlab.study import LoadedCase
@@ -18,9 +18,8 @@ def last_scan_folder(out: Path, study: Owner) -> Path | None:
 
 def changed_since(scan: Results, case: LoadedCase, checksums: Collection[str]) -> list[str]:
     """The files and settings that are no longer as they were scanned."""
-    if case.file is None:  # a built-in study has none
-        return []
-    stale = [name for name, sum_ in scan.summary["input_hashes"].items() if sum_ not in checksums]
+    hashes = {} if case.settings.base else scan.summary["input_hashes"]  # none is the user's
+    stale = [name for name, sum_ in hashes.items() if sum_ not in checksums]
     files = [name.split(": ", 1)[-1] for name in stale if not name.startswith("study: ")]
     settings = changed_settings(scan.summary["settings"], case.settings.model_dump(mode="json"))
     return [*files, *settings]

@@ -29,13 +29,13 @@ def read_studies(studies: Sequence[str], *, data: Path | None, out: Path) -> dic
 
 
 def data_for(study: str, data: Path | None) -> Path | None:
-    return data.resolve() if data and study.casefold() == "rts-gmlc" else None
+    return data.resolve() if data and find_study(study).built_in == "rts-gmlc" else None
 
 
 def has_year(case: LoadedCase) -> bool:
     if case.settings.grid:
         return case.settings.year is not None
-    return not find_study(case.name).is_for_faults_only
+    return not find_study(case.settings.base).is_for_faults_only
 
 
 def deployment_name(case: LoadedCase) -> str:

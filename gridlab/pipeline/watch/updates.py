@@ -90,7 +90,10 @@ class Watch:
         self._note()
 
         # Other settings or series may succeed where these did not.
-        inputs = case.settings.model_dump(exclude={"service"}), self.checksums
+        inputs = (
+            case.settings.model_dump(exclude={"service", "variants", "reinforce"}),
+            self.checksums,
+        )
         wanted = self.topologies, None if self.mistake else inputs
         is_due = self.cover is Cover.OUTDATED and case.settings.service.retrain
         asked, self._asked = self._asked, wanted if is_due else None

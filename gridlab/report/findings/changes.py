@@ -1,27 +1,40 @@
-"""What changed between two re-scans."""
+"""What changed from one scan to another."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
-from gridlab.report.blocks import Block, Heading, Notice, Table, table
+from gridlab.report.blocks import Block, Heading, Notice, Summary, Table, table
 from gridlab.report.words import Quantity, clock, number
 
-_VALUES = {
-    "worst": "Worst exact value",
-    "worst_percent": "Edge of the worst 1% of hours",
-    "median": "Median",
+TOTALS = {
+    "load_mwh": "Load (MWh)",
+    "curtailed_mwh": "Curtailment (MWh)",
+    "losses_mwh": "Losses (MWh)",
+    "cost": "Cost of operation",
+    "securing_cost": "Cost of securing",
 }
-_COUNTS = {"hours_with_no_value": "Hours with no value", "estimated_hours": "Hours estimated"}
 _SECURITY = {
     "hours_secure": "Hours secure",
     "hours_operation": "Hours that operation could cure",
     "hours_investment": "Hours in need of investment",
-    "securing_cost": "Cost of securing (the study's currency)",
+    "hours_with_no_cure_sought": "Hours that fail, with no cure sought",
+}
+_MOVED = {"cured": "Hours cured", "eased": "Hours eased", "made_worse": "Hours made worse"}
+_VALUES = {
+    "worst": "worst exact value",
+    "worst_percent": "edge of the worst 1%",
+    "median": "median",
+}
+_COUNTS = {
+    "hours_under_criterion": "hours under the criterion, or with none",
+    "hours_with_no_value": "hours with no value",
+    "estimated_hours": "hours estimated",
 }
 _MOST_ROWS = 50
 
 
-def changes_blocks(changes: dict[str, Any]) -> Iterator[Block]:
+def rescan_blocks(changes: Summary) -> Iterator[Block]:
     if why_not := changes.get("not_compared"):
         yield why_not
         return
@@ -33,6 +46,37 @@ def changes_blocks(changes: dict[str, Any]) -> Iterator[Block]:
     yield f"The re-scan of {changes['since']['finished'][:10]} had {was}. This one has {is_}."
     if unlike := changes["not_like_for_like"]:
         yield Notice(f"This is not like for like: {'; '.join(unlike)}.")
+    yield Table(["", "Before", "Now"], [[t, *pair] for (_, t), pair in figures_of(changes).items()])
+    yield from changes_blocks(changes)
+
+
+def figures_of(changes: Summary) -> dict[tuple[int, str], tuple[str, str]]:
+    """Before and now, by the number of a group of figures and the title of each."""
+    figures: dict[tuple[int, str], Any] = {
+        (0, title): map(number, pair)
+        for key, title in _SECURITY.items()
+        if (pair := changes["security"].get(key)) and (any(pair) or "sought" not in key)
+    }
+    if "hours" in changes:
+        figures |= {(1, t): ("-", number(changes["hours"][key])) for key, t in _MOVED.items()}
+        figures |= {
+            (2, f"Hours failing: {k}"): map(number, v) for k, v in changes["criteria"].items()
+        }
+        figures |= {(4, TOTALS[key]): map(number, pair) for key, pair in changes["totals"].items()}
+    for name, found in changes["targets"].items():
+        quantity = Quantity(**found["quantity"])
+        for key, words in _VALUES.items():
+            figures[3, f"{quantity.title(name)}: {words}"] = [
+                _cell(quantity, v) for v in found[key]
+            ]
+        for key, words in _COUNTS.items():
+            if found[key] and (any(found[key]) or "criterion" in key):
+                figures[3, f"{quantity.title(name)}: {words}"] = map(number, found[key])
+    return {key: tuple(figures[key]) for key in sorted(figures, key=lambda key: key[0])}
+
+
+def changes_blocks(changes: Summary) -> Iterator[Block]:
+    """All but the figures."""
     if any(changes["infeasible"]):
         yield "An infeasible hour ranks worst, and shows here as no value."
     if changes["shared_hours"] < changes["total"][1]:
@@ -42,26 +86,20 @@ def changes_blocks(changes: dict[str, Any]) -> Iterator[Block]:
         yield f"Changed {what}: {', '.join(names) or 'none'}."
     if left_out := changes["left_out"]:
         yield f"Not compared, since the scans do not define them alike: {', '.join(left_out)}."
-    if security := changes["security"]:
-        yield Heading("Security")
-        rows = [(_SECURITY[key], *map(number, pair)) for key, pair in security.items()]
-        yield Table(["", "Before", "Now"], rows)
     for name, found in changes["targets"].items():
         yield from _target(name, found)
     words = {name: found["quantity"]["words"] for name, found in changes["targets"].items()}
     yield from _violations(changes["violations"], words)
 
 
-def _target(name: str, found: dict[str, Any]) -> Iterator[Block]:
+def _cell(quantity: Quantity, value: float | None) -> str:
+    return "no value" if value is None else quantity.with_unit(quantity.cell(value))
+
+
+def _target(name: str, found: Summary) -> Iterator[Block]:
     quantity = Quantity(**found["quantity"])
-
-    def cell(value: float | None) -> str:
-        return "no value" if value is None else quantity.with_unit(quantity.cell(value))
-
-    figures = {title: map(cell, found[key]) for key, title in _VALUES.items()}
-    figures |= {title: map("{:,}".format, found[key]) for key, title in _COUNTS.items()}
+    cell = partial(_cell, quantity)
     yield Heading(quantity.title(name))
-    yield table([{"": title, "Before": was, "Now": is_} for title, (was, is_) in figures.items()])
     rows = []
     for hour in found["new_worst_hours"]:
         then, value = hour["time_before"], hour["value_before"]
@@ -96,4 +134,4 @@ def _violations(changed: list[dict[str, Any]], words: dict[str, str]) -> Iterato
         for found in changed[:_MOST_ROWS]
     ]
     if rows:
-        yield table(rows, "From changes.json, beside the results", total=len(changed))
+        yield table(rows, "The new ones, and then those that grew most", total=len(changed))

@@ -13,6 +13,13 @@ _STRIPE_PX = 4
 _DAY_MS = 86_400_000
 
 
+def placed(time: pd.DatetimeIndex) -> pd.DataFrame:
+    local = time.tz_localize(None)
+    return pd.DataFrame(
+        {"day": local.normalize(), "hour": local.hour, "row": range(len(time))}, time
+    )
+
+
 class Canvas:
     def __init__(self, cells: pd.DataFrame) -> None:
         """Each has a `day`, an `hour` and its `row`. Of those in one place, the first shows."""

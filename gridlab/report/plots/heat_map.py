@@ -14,7 +14,7 @@ from gridlab.report.blocks import (
 )
 from gridlab.report.criterion import Standing
 from gridlab.report.outcome import Outcome, judged, outcomes, worst_first
-from gridlab.report.plots.canvas import Canvas
+from gridlab.report.plots.canvas import Canvas, placed
 from gridlab.report.plots.charts import PURPLE, RED, label
 from gridlab.report.target import TargetYear
 
@@ -44,7 +44,7 @@ def outcome_maps(years: Sequence[TargetYear], ranked: pd.Index) -> Iterator[Bloc
         "open it, or Tab to the map and use the arrow keys and Enter. Drag to zoom in."
     )
     outcome = outcomes(years).to_numpy()
-    cells = _placed(time).assign(outcome=outcome).iloc[worst_first(years, ranked)]
+    cells = placed(time).assign(outcome=outcome).iloc[worst_first(years, ranked)]
     notes = []
     if (outcome == Outcome.UNSOLVED).any():
         notes.append("An hour with no solution is counted only as that, whatever would cure it.")
@@ -71,17 +71,10 @@ def heat_maps(years: Sequence[TargetYear]) -> Iterator[Block]:
             yield Plot(_heat_map(year, cells), caption, title=year.title + period)
 
 
-def _placed(time: pd.DatetimeIndex) -> pd.DataFrame:
-    local = time.tz_localize(None)
-    return pd.DataFrame(
-        {"day": local.normalize(), "hour": local.hour, "row": range(len(time))}, time
-    )
-
-
 def _cells(year: TargetYear) -> pd.DataFrame:
     """A row for each hour, the worst first."""
     order = {standing: place for place, standing in enumerate(_NO_VALUE)}
-    cells = _placed(year.hours.index).assign(
+    cells = placed(year.hours.index).assign(
         value=year.value,
         standing=year.standing,
         under=year.under,

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from gridlab.grid.model import Flags, Floats, Grid, Integers, Table
+from gridlab.grid.points import OperatingPoints
 from gridlab.year.fleet import Offers, hourly_offers
 from gridlab.year.islands import islands_of
 from gridlab.year.linear import LinearNetwork, other_demand_mw
@@ -38,6 +39,13 @@ class Schedule(Table):
             online=self.online & ~offers.startable,
             spillable=offers.spillable & (self.lower_mw > 0),
         )
+
+    def restored(self, points: OperatingPoints) -> tuple[OperatingPoints, Flags]:
+        """An infeasible hour is stored with no unit on. It gets its schedule, and is flagged."""
+        lost = points.unit_online.sum(axis=1, keepdims=True) == 0
+        online = np.where(lost, self.online, points.unit_online)
+        p_mw = np.where(lost, self.p_mw, points.unit_p_mw)
+        return replace(points, unit_online=online, unit_p_mw=p_mw), lost[:, 0]
 
 
 class Outlook:

@@ -16,7 +16,7 @@ from gridlab.year.read.load import Loads, load_names, place_reactive_load, sprea
 from gridlab.year.read.marks import Mark, refuse_marks
 from gridlab.year.read.profile import PartlyReadError, Profile, read_profile
 from gridlab.year.read.scale import check_output, in_mw, within_capacity
-from gridlab.year.read.settings import SeriesSettings, YearSettings
+from gridlab.year.read.settings import SeriesFile, SeriesSettings, YearSettings
 from gridlab.year.series import Series
 
 _AT_ZERO = {
@@ -96,6 +96,26 @@ def match_series(
         load_mvar=load_mvar,
     )
     return series, (*loads.notes, *notes)
+
+
+def read_availability(
+    grid: Grid, unit: int, own: SeriesFile, settings: SeriesSettings, time: pd.DatetimeIndex
+) -> Floats:
+    """One unit's MW in these hours, from a file with one column of values under any heading."""
+    profile = only_series(read_profile(own.file, settings, role="available", own=own), None, [])
+    if len(columns := profile.mw.columns) != 1:
+        raise InputError(
+            f"{profile.source} has the columns {listed(columns)}. Name the unit's, as in "
+            'series = { file = "...", value = "..." }.'
+        )
+    units = np.array([unit])
+    refuse_marks(profile.source, _marks_beyond_ratings(grid, profile, units))
+    rows = _rows_for(Profile("the study's load", pd.DataFrame(index=time)), profile, [])
+    profile = in_mw(profile, units, grid)
+    profile = replace(profile, mw=profile.mw.iloc[rows])
+    if settings.check_scale:
+        check_output(profile, units, grid, dispatched=False)
+    return within_capacity(profile, units, grid, [])[:, 0]
 
 
 def _match_load(grid: Grid, load: Profile, settings: SeriesSettings, notes: list[str]) -> Loads:

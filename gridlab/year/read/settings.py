@@ -86,17 +86,17 @@ def _as_table(given: Any) -> Any:
     return given if isinstance(given, Mapping | SeriesFile) else {"file": given}
 
 
-_FileOrPath = Annotated[SeriesFile, BeforeValidator(_as_table)]
+FileOrPath = Annotated[SeriesFile, BeforeValidator(_as_table)]
 
 
 @dataclass(frozen=True, kw_only=True)
 class YearSettings(SeriesSettings):
     """The whole section."""
 
-    load: _FileOrPath
-    available: _FileOrPath | None = None
-    dispatch: _FileOrPath | None = None
-    reactive_load: _FileOrPath | None = None  # Mvar by bus
+    load: FileOrPath
+    available: FileOrPath | None = None
+    dispatch: FileOrPath | None = None
+    reactive_load: FileOrPath | None = None  # Mvar by bus
 
     def series(self) -> dict[str, SeriesFile]:
         """The series that are given, by setting."""

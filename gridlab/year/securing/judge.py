@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gridlab.grid.model import BASE_MVA, Flags, Floats, Grid, Integers, UnitKind
+from gridlab.grid.names import bus_elements
 from gridlab.grid.outages import Outage
 from gridlab.steady.direction import Direction
 from gridlab.steady.margin import load_margin
@@ -171,6 +172,19 @@ class Judge:
         breaches.bus[at], breaches.mvar[at] = ends[rows, higher], mva[rows, higher].imag
         return breaches
 
+    def elements(self, breaches: Breaches) -> list[str | None]:
+        """The name of each one's branch, bus or unit, if it has one."""
+        grid = self.grid
+        names = {Kind.OVERLOAD: grid.branches.name, Kind.RESERVE: grid.units.name}
+        names |= dict.fromkeys(_SENTENCES, bus_elements(grid))
+        return [
+            str(names[kind][at]) if kind in names and at >= 0 else None
+            for kind, at in zip(breaches.kind.tolist(), breaches.element.tolist(), strict=True)
+        ]
+
+    def outage_names(self, breaches: Breaches) -> list[str | None]:
+        return [self.outages[case].name if case >= 0 else None for case in breaches.case.tolist()]
+
     def causes(self, breaches: Breaches) -> list[str]:
         """Each as a sentence."""
         grid, texts = self.grid, []
@@ -195,7 +209,7 @@ class Judge:
         return texts
 
 
-_SENTENCES: dict[int, str] = {
+_SENTENCES: dict[Any, str] = {
     Kind.LOW_VOLTAGE: "{bus} is at {value:.3f} p.u.",
     Kind.HIGH_VOLTAGE: "{bus} is at {value:.3f} p.u.",
     Kind.VOLTAGE_DROP: "{bus} falls too far, to {value:.3f} p.u.,",

@@ -1,0 +1,1 @@
+"""The workflows that lead to a decision: compare, headroom and reinforce."""
