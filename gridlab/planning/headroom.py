@@ -15,7 +15,8 @@ from gridlab.year.securing.breaches import INTACT_CASE, Breaches, Kind
 # The MW that are tried lie 0.25 MW and 0.5% apart.
 _STEPS_MW = np.round(50 * np.expm1(0.005 * np.arange(2000)), 2)
 _PILOT_EVERY = 12  # hours; these show the others which outages to suspect
-_MOST_SUSPECTS, _NEW_SUSPECTS = 8, 3
+_MOST_SUSPECTS = 8
+_RUNGS = (0.1, 0.25, 0.45, 0.65, 0.85)  # of an answer
 
 
 def find_headroom(hours: Stressed) -> pd.DataFrame:
@@ -56,8 +57,27 @@ class _Search:
             while len(at := rows[self.high[rows] - self.low[rows] > 1]):
                 self._try(at, (self.low[at] + self.high[at]) // 2, cases, cases[at])
             rows = rows[self.low[rows] > 0]
-            rows = self._try(rows, self.low[rows], cases, np.ones_like(cases[rows]))
-            self.low[rows] = 0
+            failing = self._try(rows, self.low[rows], cases, np.ones_like(cases[rows]))
+            self.low[failing] = 0
+            rows = np.union1d(failing, self._climb(np.setdiff1d(rows, failing), cases))
+
+    def _climb(self, rows: Integers, suspects: Flags) -> Integers:
+        """The rows that fail on the way up to their answers.
+
+        A voltage can pass its limit and come back, as when more MW make a tap or a shunt step. The
+        cases that might are tried on a few rungs, for as long as they stay close to a limit.
+        """
+        uneven, top = self._hours.close | self._hours.stepped, self.low.copy()
+        rows = passing = rows[uneven[rows].any(axis=1)]
+        self.low[rows] = 0
+        for share in _RUNGS:
+            step = np.searchsorted(_STEPS_MW, share * _STEPS_MW[top[passing]])
+            at = (step > self.low[passing]) & (step < top[passing]) & uneven[passing].any(axis=1)
+            failing = self._try(passing[at], step[at], suspects, uneven[passing[at]])
+            uneven[passing[at]] = self._hours.close[passing[at]]
+            passing = np.setdiff1d(passing, failing)
+        self.low[passing] = top[passing]
+        return np.setdiff1d(rows, passing)
 
     def _try(self, rows: Integers, step: Integers, suspects: Flags, cases: Flags) -> Integers:
         """Returns the rows that fail. Only the cases that fail most stay their suspects."""
@@ -68,8 +88,9 @@ class _Search:
         for name, column in vars(self.limits).items():
             column[failing] = getattr(worse, name)[first]
         pairs = pd.DataFrame({"hour": worse.hour, "case": worse.case})[worse.case >= 0]
-        pairs = pairs.drop_duplicates().groupby("hour").head(_NEW_SUSPECTS)
-        suspects[failing] = False
+        pairs = pairs.drop_duplicates().groupby("hour").head(_MOST_SUSPECTS)
+        collapsed = worse.hour[(worse.case == INTACT_CASE) & (worse.kind == Kind.NO_SOLUTION)]
+        suspects[np.setdiff1d(failing, collapsed)] = False
         suspects[pairs["hour"], pairs["case"]] = True
         suspects[worse.hour[worse.kind == Kind.MARGIN], -1] = True
         return failing

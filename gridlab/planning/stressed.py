@@ -17,6 +17,7 @@ from gridlab.year.series import Series
 from gridlab.year.settings import OperationSettings
 
 NO_WORSE_POINTS = 0.1  # of severity: 0.1% of a rating, or 0.0002 p.u.
+CLOSE_POINTS = 5.0
 MOST_MW = 1e5  # that a unit with no capacity makes
 
 
@@ -50,6 +51,8 @@ class Stressed:
         self.solved: Flags = points.unit_online @ grid.units.dispatchable
         self._known = np.zeros((len(points), len(self.judge.outages) + 1), dtype=bool)
         self._unsolved = self._known.copy()
+        # When each hour was last judged: the cases near a voltage's limit, and with a control moved.
+        self.close, self.stepped = self._known.copy(), self._known.copy()
         self._before = pd.Series([], pd.Index([], dtype=np.int64), dtype=float)  # points, by key
 
     def nearby_outages(self) -> Flags:
@@ -101,7 +104,12 @@ class Stressed:
         hours, solution = Hours.as_they_stand(self._grid, self._offers[rows], points)
         found = [self.judge.intact(hours, solution)]
         if len(at := np.flatnonzero(hours.solved)):
-            found.append(self.judge.after_outages(solution[at], cases[at, :-1]).at(at))
+            after, close, stepped = self.judge.with_close_calls(
+                solution[at], cases[at, :-1], CLOSE_POINTS
+            )
+            found.append(after.at(at))
+            if mw.any():
+                self.close[rows[at], :-1], self.stepped[rows[at], :-1] = close, stepped
         if self._margin and len(at := np.flatnonzero(hours.solved & cases[:, -1])):
             found.append(self._margin.breaches(self.judge, solution[at], cases[at, :-1]).at(at))
         return Breaches.concatenate(found).at(rows)

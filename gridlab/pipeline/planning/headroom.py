@@ -14,7 +14,7 @@ from gridlab.errors import InputError, gather
 from gridlab.grid.model import Grid
 from gridlab.pipeline.planning.publishing import about, check_out, with_report
 from gridlab.pipeline.planning.stages import measure_headroom
-from gridlab.pipeline.scan.plan import ScanPlan, plan_scan
+from gridlab.pipeline.scan.plan import MOST_BUS_HOURS, ScanPlan, plan_scan
 from gridlab.pipeline.scan.workflow import Steps
 from gridlab.pipeline.work import Workers
 from gridlab.planning.addition import Addition
@@ -25,6 +25,7 @@ from gridlab.store.results import Results
 from gridlab.study import LoadedStudy
 
 ALL_BUSES = "all"
+_MOST_HOURS = 1200  # of a task, which has a second's work however few they are
 LEAST_HOURS = 12  # under a budget
 SHARES = {"firm_mw": 1.0, "mw_99": 0.99, "mw_95": 0.95, "median_mw": 0.5}  # of the hours
 # Under a budget, the hours at these ends are always evaluated. They take a quarter of it.
@@ -110,9 +111,10 @@ def headroom(plan: HeadroomPlan, work: Workers) -> Results:
     hours = pd.concat([chunk.frame("hours") for chunk in chunks])
     weight = _weights(hours, plan.hours, scan.seed)
     rows = np.flatnonzero(weight)
+    most = min(_MOST_HOURS, max(1, MOST_BUS_HOURS // scan.grid.rows("buses")))
     batches = [
         (chunks[own[0] // size : own[-1] // size + 1], (own - own[0] // size * size).tolist())
-        for own in np.split(rows, range(size, len(rows), size))
+        for own in np.array_split(rows, math.ceil(len(rows) / most))
     ]
     pending = [
         work.submit(measure_headroom, scan.grid, *batch, scan.lists, scan.margin, addition)

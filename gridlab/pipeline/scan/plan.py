@@ -45,7 +45,7 @@ _USUAL_CHUNKS = 12  # a task costs tenths of a second whatever it does, so few a
 _LEAST_HOURS_PER_CHUNK = 48
 # Of hours that are not secured, nearly all may fail, and a cure costs as much as securing.
 _MOST_CURES, _MOST_CURED_BUS_HOURS = 1000, 100_000
-_MOST_BUS_HOURS_PER_CHUNK = 400_000  # this sets a worker's memory
+MOST_BUS_HOURS = 400_000  # this sets a worker's memory
 _NOT_OF_A_SCAN = {"tsa", "service", "variants", "reinforce"}
 
 
@@ -166,7 +166,7 @@ def plan_scan(study: "LoadedStudy", *, store: Path, out: Path, seed: int = 0) ->
 def hours_per_chunk(hours: int, buses: int) -> int:
     """Whole days, and the same on every machine, so that machines can share a store."""
     usual = max(_LEAST_HOURS_PER_CHUNK, math.ceil(hours / _USUAL_CHUNKS))
-    days = min(math.ceil(usual / HOURS_A_DAY), _MOST_BUS_HOURS_PER_CHUNK // buses // HOURS_A_DAY)
+    days = min(math.ceil(usual / HOURS_A_DAY), MOST_BUS_HOURS // buses // HOURS_A_DAY)
     return HOURS_A_DAY * max(1, days)
 
 

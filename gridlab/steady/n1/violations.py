@@ -22,7 +22,7 @@ CAUSES = ("existing", "caused", "worsened")
 # is worse.
 POINTS = np.array([1.0, -500.0, 500.0, -500.0, 500.0])
 WORSE_POINTS = 5.0  # a violation that was there is put down to an outage only if it grows so much
-_EDGE = 1e-7  # a bus that is held at the very edge of the band is within it, whatever the rounding
+EDGE = 1e-7  # a bus that is held at the very edge of the band is within it, whatever the rounding
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,7 +101,7 @@ class Monitor:
         bus_limits = np.stack(by_bus, axis=2).reshape(len(before), BUS_CHECKS * vm_pu.shape[1])
         limits = np.hstack([np.full(loading.shape, 100.0), bus_limits])
         points = POINTS[self._kind]
-        edge = limits + np.sign(points) * _EDGE
+        edge = limits + np.sign(points) * EDGE
         past = points * (value - edge) > 0
         alarm = np.where(past, value + WORSE_POINTS / points, edge)
         return Standing(value=value, limit=limits, past=past, alarm=alarm)

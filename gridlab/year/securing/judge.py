@@ -13,7 +13,7 @@ from gridlab.steady.direction import Direction
 from gridlab.steady.margin import load_margin
 from gridlab.steady.n1.analysis import LEAST_SHORTFALL_MW
 from gridlab.steady.n1.listing import Monitoring, applies, batch_size
-from gridlab.steady.n1.violations import POINTS, Monitor
+from gridlab.steady.n1.violations import EDGE, POINTS, Monitor, Standing
 from gridlab.steady.power_flow import OutageSolver
 from gridlab.steady.solution import Solution, Stepping, loading_percent
 from gridlab.year.hours import Hours, beyond
@@ -111,21 +111,44 @@ class Judge:
     def after_outages(self, base: Solution, cases: Flags, within: float = 0.0) -> Breaches:
         """Of these hours and outages. Also those that come `within` so many points of a limit."""
         standing = self._monitor.standing(base)
+        standing = replace(standing, alarm=self._sooner(standing, within)) if within else standing
+        return self._after_outages(base, cases, standing)[0]
+
+    def with_close_calls(
+        self, base: Solution, cases: Flags, within: float
+    ) -> tuple[Breaches, Flags, Flags]:
+        """Also the cases that come so near a voltage's limit, and those in which a control steps."""
+        standing = self._monitor.standing(base)
+        kept = standing.past | (np.arange(standing.past.shape[1]) < self._branches)
+        alarm = np.where(kept, standing.alarm, self._sooner(standing, within))
+        found, stepped = self._after_outages(base, cases, replace(standing, alarm=alarm))
+        close, near = np.zeros_like(cases), found.points() <= POINTS[-1] * EDGE
+        near &= (found.kind > Kind.OVERLOAD) & (found.kind < Kind.RESERVE)
+        close[found.hour[near], found.case[near]] = True
+        return found[~near], close, stepped
+
+    def _sooner(self, standing: Standing, within: float) -> Floats:
+        """Alarms so many points sooner, for what an outage moves by a quarter of that at least."""
+        sign = np.sign(standing.alarm - standing.value)
+        pu = np.where(np.arange(sign.shape[1]) < self._branches, 1.0, 1 / POINTS[-1])
+        room = np.abs(standing.alarm - standing.value)
+        room = np.maximum(room - within * pu, np.minimum(room, within / 4 * pu))
+        return standing.value + sign * room
+
+    def _after_outages(
+        self, base: Solution, cases: Flags, standing: Standing
+    ) -> tuple[Breaches, Flags]:
         existing = self._monitor.existing(standing)
         in_band = beyond(existing.value, self.settings.vm_min_pu, self.settings.vm_max_pu) == 0
         existing = existing[(existing.kind > Kind.OVERLOAD) & in_band]  # by a list's own limits
         found = [self._monitored(existing.case, INTACT_CASE, existing)]
-        if within:
-            sign = np.sign(standing.alarm - standing.value)
-            pu = np.where(np.arange(sign.shape[1]) < self._branches, 1.0, 1 / POINTS[-1])
-            room = np.abs(standing.alarm - standing.value)
-            room = np.maximum(room - within * pu, np.minimum(room, within / 4 * pu))
-            standing = replace(standing, alarm=standing.value + sign * room)
+        stepped = np.zeros_like(cases)
         unsolved = np.zeros(cases.shape)  # the value of that breach; a hard case comes twice
         for hour, outage, after in self._solved(base, cases):
             _, broken = self._monitor.after(standing, hour, outage, after)
             rows = self._monitored(hour[broken.case], outage[broken.case], broken)
             found.append(self._with_ends(rows, after, broken.case))
+            stepped[hour, outage] = (after.problem.step != base.problem.step[hour]).any(axis=1)
             stopped = (after.stepping == np.int8(Stepping.STOPPED)).any(axis=1)
             unsolved[hour, outage] = np.where(stopped, STOPPED, after.status == "diverged")
             at = (short_mw := after.shortfall_mw) >= LEAST_SHORTFALL_MW
@@ -133,7 +156,7 @@ class Judge:
         found.append(
             Breaches.of(*np.nonzero(unsolved), Kind.NO_SOLUTION, -1, unsolved[unsolved > 0])
         )
-        return Breaches.concatenate(found)
+        return Breaches.concatenate(found), stepped
 
     def margins(self, base: Solution, cases: Flags, direction: Direction, least: float) -> Breaches:
         """Load margins under the `least`, of the intact hours and after these outages."""
