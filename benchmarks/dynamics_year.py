@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from dynamics_andes import run_fault
 from dynamics_cases import case_files, fault_list
-from harness.processes import run_scan, usable_cores
+from harness.processes import run_gridlab, usable_cores
 from harness.race import DisagreementError, Result
 from harness.years import operated, rts_folder
 
@@ -36,7 +36,7 @@ def annual_faults(*options: str) -> Result:
     """ANDES is charged a horizon for each stable case, and nothing for the others."""
     with tempfile.TemporaryDirectory() as scratch:
         peer_s = _andes_s(Path(scratch))
-        usage = run_scan(Path(scratch), "ieee39", "--faults", *options)
+        usage = run_gridlab(Path(scratch), "scan", "ieee39", "--faults", *options)
         scanned = gridlab.open_scan(Path(scratch, "results"))
         cases = scanned.table("faults")
         check_rows("ieee39", scanned, cases.sample(CHECKED_ROWS, random_state=0))

@@ -20,7 +20,7 @@ n1_week_10k     A week of ACTIVSg10k with `--n-1`, and a given dispatch.
 
 from harness.command_line import main
 from harness.growth import margin_by_buses
-from harness.large_scans import large_scan
+from harness.large_scans import large_run
 from harness.pipeline import one_year_and_ten
 from harness.workers import two_workers
 from harness.years import rts_year, write_texas, write_week_10k
@@ -31,9 +31,9 @@ BENCHMARKS = {
     "two_workers": lambda data: two_workers(rts_year(data)),
 }
 LONG = {
-    "year_2000": lambda data: large_scan(write_texas, data),
-    "n1_year_2000": lambda data: large_scan(write_texas, data, "--n-1"),
-    "n1_week_10k": lambda data: large_scan(write_week_10k, data, "--n-1"),
+    "year_2000": lambda data: large_run("scan", write_texas, data),
+    "n1_year_2000": lambda data: large_run("scan", write_texas, data, "--n-1"),
+    "n1_week_10k": lambda data: large_run("scan", write_week_10k, data, "--n-1"),
 }
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from harness.lightsim import Algorithm
 from harness.lightsim_outages import Analysis, Peer, rating_mva
 from harness.years import with_fixed_shunts
@@ -44,14 +45,15 @@ def flow_mva(case: Grid, voltage_pu: Complexes) -> Floats:
     return 100 * np.abs(ends * (branches.admittances() * ends[:, None]).sum(axis=2)).max(axis=1)
 
 
-def solved_alone(after: Solution, row: int) -> tuple[Floats, float]:
-    """One case's voltages and highest loading, with limits switched around lightsim2grid."""
+def solved_alone(after: Solution, row: int) -> tuple[Floats, Floats]:
+    """One case's voltages and flows, with limits switched around lightsim2grid."""
     case, vm_pu = solved_case(after, row), np.nan_to_num(after.vm_pu[row])
     with tempfile.TemporaryDirectory() as folder:
         write_case(case, path := Path(folder, "outage.m"))
         voltage_pu = np.nan_to_num(lightsim_voltages(path))
     vm_pu[vm_pu > 0] = np.abs(voltage_pu)
-    return vm_pu, (flow_mva(case, voltage_pu) / rating_mva(case)).max()
+    flows = pd.Series(flow_mva(case, voltage_pu), case.branches.name)
+    return vm_pu, flows.reindex(after.grid.branches.name, fill_value=0.0).to_numpy()
 
 
 def intact_failures(case: Grid, voltage_pu: Complexes) -> set[str]:
@@ -66,13 +68,13 @@ def intact_failures(case: Grid, voltage_pu: Complexes) -> set[str]:
     return {name for name, where in found.items() if where.any()}
 
 
-def outage_failures(hour: Solution, case: Grid, before_pu: Floats) -> tuple[set[str], int, float]:
-    """With the number of outages, and the largest difference from gridlab's voltages."""
-    outages, shunts = study_outages(hour.grid), hour.grid.switched_shunts
+def outages_in_lightsim(hour: Solution, case: Grid) -> tuple[Solution, Floats, Floats]:
+    """gridlab's solution of each outage, and lightsim2grid's voltages and flows."""
+    outages = study_outages(hour.grid)
     which = np.flatnonzero(applies(hour, outages)[0])
     ours = solve_outages(hour, outages, 0 * which, which)
     exported, own = solve(case, OperatingPoints.of_case(case)), study_outages(case)
-    vm_pu, loading = np.zeros_like(ours.vm_pu), np.zeros(len(which))
+    vm_pu, flows = np.zeros_like(ours.vm_pu), np.zeros((len(which), len(case.branches)))
     shunt_mvar = with_fixed_shunts(hour.grid, ours.points)[1].shunt_mvar
     for mvar in np.unique(shunt_mvar, axis=0):
         at = np.flatnonzero((shunt_mvar == mvar).all(axis=1))
@@ -83,10 +85,16 @@ def outage_failures(hour: Solution, case: Grid, before_pu: Floats) -> tuple[set[
         peer.run()
         answers = peer.answers()
         vm_pu[at] = np.abs(answers.voltage_pu)
-        loading[at] = (answers.flow_mva / rating_mva(case)).max(axis=1)
+        flows[at] = answers.flow_mva
     for k in np.flatnonzero(~vm_pu.any(axis=1) & ours.solved):
-        vm_pu[k], loading[k] = solved_alone(ours, k)
+        vm_pu[k], flows[k] = solved_alone(ours, k)
+    return ours, vm_pu, flows
 
+
+def outage_failures(hour: Solution, case: Grid, before_pu: Floats) -> tuple[set[str], int, float]:
+    """With the number of outages, and the largest difference from gridlab's voltages."""
+    ours, vm_pu, flows = outages_in_lightsim(hour, case)
+    shunts, loading = hour.grid.switched_shunts, flows / rating_mva(case)
     live, step = vm_pu > 0, ours.problem.step
     fall = np.where(live & (case.buses.load_mw > 0), 1 - vm_pu / before_pu, 0.0)
     held, at_shunt = ours.control[:, shunts.bus] != 0, vm_pu[:, shunts.bus]
@@ -102,7 +110,7 @@ def outage_failures(hour: Solution, case: Grid, before_pu: Floats) -> tuple[set[
         "shunt out of band": (too_low | too_high) & ~held & (at_shunt > 0),
     }
     gap_pu = np.abs(vm_pu - np.nan_to_num(ours.vm_pu))[live.any(axis=1)].max()
-    return {f"n-1 {name}" for name, where in found.items() if where.any()}, len(which), gap_pu
+    return {f"n-1 {name}" for name, where in found.items() if where.any()}, len(ours), gap_pu
 
 
 def main() -> int:

@@ -50,9 +50,9 @@ def run_measured(command: Sequence[str], *, folder: Path, environment: Mapping[s
     )
 
 
-def run_scan(folder: Path, *arguments: str) -> Usage:
-    """`gridlab scan` on a server of its own, with `store` and `results` in the folder."""
-    command = [sys.executable, "-m", "gridlab", "scan", *arguments, "--device", "cpu"]
+def run_gridlab(folder: Path, *arguments: str) -> Usage:
+    """A command on a server of its own, with `store` and `results` in the folder."""
+    command = [sys.executable, "-m", "gridlab", *arguments, "--device", "cpu"]
     command += ["--store", "store", "--out", "results"]
     own_server = {key: value for key, value in os.environ.items() if not key.startswith("PREFECT_")}
     return run_measured(command, folder=folder, environment=own_server)

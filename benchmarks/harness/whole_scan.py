@@ -27,7 +27,7 @@ from gridlab.steady.margin import load_margin
 from gridlab.steady.power_flow import solve
 from gridlab.steady.singular import sigma_min
 from harness.pandapower_loop import MARGIN_TOLERANCE, Hour, scan_hour
-from harness.processes import Usage, run_scan, usable_cores
+from harness.processes import Usage, run_gridlab, usable_cores
 from harness.race import DisagreementError, Result, cpu_seconds
 from harness.years import rts_folder, rts_year
 
@@ -98,7 +98,7 @@ def _time_loop(cases: list[Grid], lightsim2grid: bool) -> tuple[float, list[Hour
 
 
 def _scan(shared: Path, folder: Path, *options: str) -> Usage:
-    return run_scan(folder, "rts-gmlc", "--data", str(rts_folder(shared)), *options)
+    return run_gridlab(folder, "scan", "rts-gmlc", "--data", str(rts_folder(shared)), *options)
 
 
 @cache

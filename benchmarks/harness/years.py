@@ -103,6 +103,12 @@ def write_texas(shared: Path, folder: Path) -> Path:
     return _write_study(folder, data / "case_ACTIVSg2000.m", data / "area_load_mw.csv")
 
 
+def write_texas_week(shared: Path, folder: Path) -> Path:
+    data = shared / "data" / "activsg2000"
+    pd.read_csv(data / "area_load_mw.csv").iloc[WEEK].to_csv(folder / "load.csv", index=False)
+    return _write_study(folder, data / "case_ACTIVSg2000.m", folder / "load.csv")
+
+
 def write_week_10k(shared: Path, folder: Path) -> Path:
     """The study of ACTIVSg10k's `shaped_week`, with its outputs as a given dispatch."""
     week = shaped_week(shared, CASE_10K)

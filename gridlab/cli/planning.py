@@ -112,6 +112,7 @@ def headroom(
     store: options.StoreFolder = Path(".gridlab"),
     seed: options.Seed = 0,
     scheduler: options.Scheduler = None,
+    device: options.DeviceChoice = options.Device.CPU,
 ) -> None:
     """Find the MW that a bus can take in every hour, or that can move between areas."""
     from gridlab.cli.running import run_flow
@@ -126,7 +127,7 @@ def headroom(
         f"{loaded.suffix}-headroom",
         lambda at: measuring.plan_headroom(loaded, additions, mw, store=store, out=at, seed=seed),
     )
-    run = "planning:headroom", plan, store, scheduler, "cpu"
+    run = "planning:headroom", plan, store, scheduler, device.value
     workers = len(plan.scan.series) * len(additions)
     print(results_text(run_flow(*run, most_workers=workers, workflow=measuring.headroom)))
 

@@ -24,6 +24,7 @@ from gridlab.year.prepare import case_voltages_pu
 from gridlab.year.series import mvar_per_mw
 from gridlab.year.shunts import SHUNT_BAND_PU, names_its_shunts
 
+_LOW_PU, _HIGH_PU = 0.95, 1.05  # a new control holds the case's voltage, as far as it is in these
 LAGGING, LEADING = 0.9, 0.95  # the power factors of a new unit with no stated reactive limits
 
 
@@ -62,6 +63,7 @@ class _Edit:
         if not new.steps:
             self._set("buses", at, shunt_mvar=self.grid.buses.shunt_mvar[at] + new.mvar)
             return
+        middle_pu = np.clip(self._vm_pu[at], _LOW_PU + SHUNT_BAND_PU, _HIGH_PU - SHUNT_BAND_PU)
         label = _free_id(shunts.shunt_id[shunts.bus == at])
         shunt = SwitchedShunt(
             name=_free_name(f"new shunt {new.bus}", shunts.name),
@@ -70,8 +72,8 @@ class _Edit:
             regulated_bus=at,
             mvar=0.0,
             blocks_mvar=(new.mvar / new.steps,) * new.steps,
-            low=new.vm_min_pu or round(self._vm_pu[at] - SHUNT_BAND_PU, 6),
-            high=new.vm_max_pu or round(self._vm_pu[at] + SHUNT_BAND_PU, 6),
+            low=new.vm_min_pu or round(middle_pu - SHUNT_BAND_PU, 6),
+            high=new.vm_max_pu or round(middle_pu + SHUNT_BAND_PU, 6),
         )
         self._append("switched_shunts", shunt)
 
@@ -146,10 +148,11 @@ class _Edit:
             cost_per_mwh=_or(new.cost_per_mwh, 0.0 if new.kind in WEATHER_DRIVEN else nan),
             **{name: getattr(new, name) for name in same},
         )
+        usual_pu = round(np.clip(self._vm_pu[at], _LOW_PU, _HIGH_PU), 4)
         if unit.regulates and (
             new.vm_setpoint_pu or not held_buses(self.grid, units.available)[at]
         ):
-            self._set("buses", at, vm_setpoint_pu=new.vm_setpoint_pu or round(self._vm_pu[at], 4))
+            self._set("buses", at, vm_setpoint_pu=new.vm_setpoint_pu or usual_pu)
         self._append("units", unit)
 
     def add_load(self, new: NewLoad) -> None:

@@ -13,7 +13,7 @@ from gridlab.planning.stressed import Stressed
 from gridlab.year.securing.breaches import INTACT_CASE, Breaches, Kind
 
 # The MW that are tried lie 0.25 MW and 0.5% apart.
-_STEPS_MW = np.round(50 * np.expm1(0.005 * np.arange(2000)), 2)
+STEPS_MW = np.round(50 * np.expm1(0.005 * np.arange(2000)), 2)
 _PILOT_EVERY = 12  # hours; these show the others which outages to suspect
 _MOST_SUSPECTS = 8
 _RUNGS = (0.1, 0.25, 0.45, 0.65, 0.85)  # of an answer
@@ -31,7 +31,7 @@ def find_headroom(hours: Stressed) -> pd.DataFrame:
 
     limits = search.limits
     found = {
-        "headroom_mw": _STEPS_MW[search.low],
+        "headroom_mw": STEPS_MW[search.low],
         "limit": pd.array([Kind(kind).name.lower() for kind in limits.kind], "string"),
         "element": pd.array(hours.judge.elements(limits), "string"),
         "outage": pd.array(hours.judge.outage_names(limits), "string"),
@@ -46,7 +46,7 @@ class _Search:
     def __init__(self, hours: Stressed) -> None:
         self._hours, most_mw = hours, np.minimum(hours.most_up_mw, hours.most_down_mw)
         self.low = np.zeros(len(most_mw), dtype=np.int64)
-        self.high = np.searchsorted(_STEPS_MW[:-1], most_mw, side="right")
+        self.high = np.searchsorted(STEPS_MW[:-1], most_mw, side="right")
         runs_out = np.where(hours.most_up_mw < hours.most_down_mw, Kind.CAPACITY, Kind.SURPLUS)
         kind = np.where(hours.solved, runs_out, Kind.NO_SOLUTION)
         self.limits = Breaches.of(np.arange(len(most_mw)), INTACT_CASE, kind)
@@ -71,7 +71,7 @@ class _Search:
         rows = passing = rows[uneven[rows].any(axis=1)]
         self.low[rows] = 0
         for share in _RUNGS:
-            step = np.searchsorted(_STEPS_MW, share * _STEPS_MW[top[passing]])
+            step = np.searchsorted(STEPS_MW, share * STEPS_MW[top[passing]])
             at = (step > self.low[passing]) & (step < top[passing]) & uneven[passing].any(axis=1)
             failing = self._try(passing[at], step[at], suspects, uneven[passing[at]])
             uneven[passing[at]] = self._hours.close[passing[at]]
@@ -81,7 +81,7 @@ class _Search:
 
     def _try(self, rows: Integers, step: Integers, suspects: Flags, cases: Flags) -> Integers:
         """Returns the rows that fail. Only the cases that fail most stay their suspects."""
-        worse = self._hours.worsened(rows, _STEPS_MW[step], cases)
+        worse = self._hours.worsened(rows, STEPS_MW[step], cases)
         failing, first = np.unique(worse.hour, return_index=True)
         fails = np.isin(rows, failing)
         self.low[rows[~fails]], self.high[failing] = step[~fails], step[fails]

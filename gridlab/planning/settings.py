@@ -32,6 +32,10 @@ class Costs:
             )
         problems.refuse()
 
+    def charge(self, hours: int) -> float:
+        """The share of the capital that so many hours cost."""
+        return self.annual_charge * hours / 8760
+
 
 @dataclass(frozen=True, kw_only=True)
 class OwnCandidate(Change):

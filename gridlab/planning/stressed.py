@@ -51,7 +51,7 @@ class Stressed:
         self.solved: Flags = points.unit_online @ grid.units.dispatchable
         self._known = np.zeros((len(points), len(self.judge.outages) + 1), dtype=bool)
         self._unsolved = self._known.copy()
-        # When each hour was last judged: the cases near a voltage's limit, and with a control moved.
+        # When each hour was last judged: the cases near a voltage's limit, and those that step.
         self.close, self.stepped = self._known.copy(), self._known.copy()
         self._before = pd.Series([], pd.Index([], dtype=np.int64), dtype=float)  # points, by key
 

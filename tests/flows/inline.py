@@ -33,6 +33,7 @@ def inline():
         patch.multiple(Flow, __call__=lambda flow, *args, **kwargs: flow.fn(*args, **kwargs)),
         patch("gridlab.flows.scan.DaskWorkers", TwoWorkers),
         patch("gridlab.flows.whole.DaskWorkers", TwoWorkers),
+        patch("gridlab.flows.planning.DaskWorkers", TwoWorkers),
         patch("gridlab.flows.papers.DaskWorkers", TwoWorkers),
     ):
         yield

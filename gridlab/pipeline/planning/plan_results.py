@@ -32,11 +32,19 @@ class Step(NamedTuple):
     """The year with all that has been built so far."""
 
     items: Plan
-    purpose: str
     variant: Variant
     hours: pd.DataFrame
-    failing: int  # the hours that still need investment
     security: Summary
+    purpose: str = "investment"
+
+    @property
+    def failing(self) -> int:
+        """The hours that still need investment."""
+        return int(needs_investment(self.hours).sum())
+
+    @property
+    def has_costs(self) -> bool:
+        return bool((self.security["securing_cost"] or 0) > 0)
 
 
 def publish_plan(

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,8 +11,8 @@ import pandas as pd
 from gridlab.errors import InputError, found_in, gather
 from gridlab.pipeline.planning.plan_results import PLAN_FILES, Step, publish_plan
 from gridlab.pipeline.planning.publishing import check_out
-from gridlab.pipeline.planning.samples import dear_sample, failing_sample, needs_investment
-from gridlab.pipeline.planning.stages import HOURS_A_YEAR, search_plan
+from gridlab.pipeline.planning.samples import dear_sample, failing_sample
+from gridlab.pipeline.planning.stages import Purpose, search_plan
 from gridlab.pipeline.scan.plan import ScanPlan, plan_scan
 from gridlab.pipeline.scan.security import security_results
 from gridlab.pipeline.scan.targets.load_margin import LoadMargin
@@ -21,17 +20,20 @@ from gridlab.pipeline.scan.targets.unstable_faults import UnstableFaults
 from gridlab.pipeline.scan.workflow import Chunks, Steps
 from gridlab.pipeline.work import Workers
 from gridlab.planning.reinforcing.catalogue import Catalogue, Plan, change_of, cost_of
-from gridlab.planning.settings import ReinforceSettings
+from gridlab.planning.settings import OwnCandidate, ReinforceSettings
 from gridlab.planning.variant import Variant
 from gridlab.planning.varied import varied
 from gridlab.reduction.summary import representative_weights
 from gridlab.report.outcome import outcomes_of
+from gridlab.report.words import counted
 from gridlab.store.entries import Entry
 from gridlab.store.grid import to_tables
 from gridlab.store.results import Results
 from gridlab.store.year import grid_from_tables
 from gridlab.study import LoadedStudy
 from gridlab.study.variants import with_files_read, with_variant
+
+_MOST_MENDINGS, _LEFT_SHARE = 2, 0.02  # of the failing hours, which is not worth another
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,35 +71,52 @@ def plan_reinforcing(study: LoadedStudy, *, store: Path, out: Path, seed: int = 
     )
 
 
-def _checked(study: LoadedStudy, candidate: Any) -> Any:
+def _checked(study: LoadedStudy, candidate: OwnCandidate) -> OwnCandidate:
     with found_in(f"candidate {candidate.name!r}"):
         varied(study.grid, study.series, read := with_files_read(study, candidate))
     return read
 
 
 def reinforce(plan: ReinforcePlan, work: Workers) -> Results:
-    planner = _Planner(plan, work)
-    steps, tried = [planner.verified((), "")], pd.DataFrame(columns=["kind", "element", "tried"])
-    if steps[0].failing:
-        items, tried = planner.for_investment(steps[0])
-        for part in _parts(items, max(1, plan.settings.most_steps - planner.has_costs(steps[0]))):
-            steps.append(planner.verified((*steps[-1].items, *part), "investment"))
-    best = min(range(len(steps)), key=lambda at: steps[at].failing)
-    steps, rejected = steps[: best + 1], steps[best + 1 :]
-    last, has_room = steps[-1], len(steps) + len(rejected) <= plan.settings.most_steps
-    if has_room and planner.has_costs(last) and (more := planner.for_securing(last)):
-        step = planner.verified((*last.items, *more), "securing")
-        (steps if planner.pays(last, step) else rejected).append(step)
+    """The whole plan is verified first, and mended for hours that the search did not see."""
+    planner, tried = _Planner(plan, work), pd.DataFrame(columns=["kind", "element", "tried"])
+    base = whole = planner.verified(())
+    most_steps = plan.settings.most_steps - base.has_costs  # the last is for securing
+    rejected: list[Step] = []
+    for attempt in range(1 + _MOST_MENDINGS):
+        if whole.failing <= _LEFT_SHARE * base.failing:
+            break
+        items, tried = planner.for_investment(whole)
+        most_steps -= bool(attempt) and items != whole.items
+        if (better := planner.verified(items)).failing >= whole.failing:
+            rejected += [better] * bool(items and not attempt)
+            break
+        whole = better
+
+    steps = [base, *(planner.verified(whole.items[:end]) for end in _ends(whole.items, most_steps))]
+    del steps[1 + int(np.argmin([step.failing for step in steps])) :]
+    last = steps[-1]
+    has_room = last.has_costs and len(steps) <= plan.settings.most_steps
+    if has_room and (items := planner.for_securing(last)) != last.items:
+        step = planner.verified(items)._replace(purpose="securing")
+        (steps if _pays(last, step, plan.settings) else rejected).append(step)
     found = plan.scan, plan.study, plan.out, steps, rejected, tried, work.record()
     results = work.call(publish_plan, *found)
     work.show_results(results)
     return results
 
 
-def _parts(items: Plan, most: int) -> list[Plan]:
+def _ends(items: Plan, most: int) -> list[int]:
     """A step for each item, unless there are too many. Then the later steps have more."""
-    sizes = [len(part) for part in np.array_split(range(len(items)), most)][::-1]
-    return [items[end - n : end] for n, end in zip(sizes, np.cumsum(sizes), strict=True) if n]
+    sizes = [len(part) for part in np.array_split(range(len(items)), max(most, 1))]
+    return np.cumsum([size for size in sizes[::-1] if size], dtype=int).tolist()
+
+
+def _pays(before: Step, step: Step, settings: ReinforceSettings) -> bool:
+    """It saves more than it costs in these hours, and no more of them need investment."""
+    costs = [one.security["securing_cost"] for one in (before, step)]
+    charge = settings.costs.charge(len(step.hours)) * (cost_of(step.items) - cost_of(before.items))
+    return None not in costs and costs[0] - costs[1] > charge and step.failing <= before.failing
 
 
 class _Planner:
@@ -105,17 +124,16 @@ class _Planner:
         self._plan, self._work, self._study = plan, work, plan.study()
         self._catalogue = Catalogue(self._study.grid, self._study.settings.reinforce)
         self._operated: dict[Plan, tuple[ScanPlan, Steps, Chunks]] = {}
+        self.verified = cache(self._verified)
 
-    def verified(self, items: Plan, purpose: str) -> Step:
+    def _verified(self, items: Plan) -> Step:
         """By the stages of a scan that decide an hour's label, so a scan gives the same counts."""
-        start, number = self._study.variant or Variant(name="plan"), len(self._operated)
-        variant = replace(start, name=f"step {number}").plus(change_of(items))
-        self._work.say(f"Verify {variant.name}." if items else "Find the hours that fail.")
+        variant = (self._study.variant or Variant(name="plan")).plus(change_of(items))
+        self._work.say(f"Verify the year with {counted(len(items), 'reinforcement')}.")
         scan = self._plan.scan_of(variant) if items else self._plan.scan
         judged = tuple(t for t in scan.targets if isinstance(t, LoadMargin | UnstableFaults))
-        steps = Steps(
-            replace(scan, targets=judged, outages=scan.outages and scan.lists), self._work
-        )
+        alone = replace(scan, targets=judged, outages=scan.outages and scan.lists)
+        steps = Steps(alone, self._work)
         chunks = steps.operate()
         singles = steps.solve_outages(chunks)[0]
         cured = steps.cure(chunks, singles, steps.evaluate(chunks, singles, ranked=False)[0])
@@ -126,41 +144,33 @@ class _Planner:
         grid = grid_from_tables(scan.grid.tables())[0]
         hours, _, summary = security_results(grid, hours, steps.schedules, chunks, cured, by_hour)
         hours = hours.assign(outcome=outcomes_of(hours, ~hours["secure"]))
-        return Step(items, purpose, variant, hours, int(needs_investment(hours).sum()), summary)
+        return Step(items, variant, hours, summary)
 
-    def for_investment(self, base: Step) -> tuple[Plan, pd.DataFrame]:
+    def for_investment(self, step: Step) -> tuple[Plan, pd.DataFrame]:
+        sample = failing_sample(step.hours, self._representatives, len(self._study.grid.buses))
+        items, found = self._search(step, sample, "investment")
+        return items, found.frame("tried")
+
+    def for_securing(self, step: Step) -> Plan:
+        sample = dear_sample(step.hours, len(self._study.grid.buses))
+        return self._search(step, sample, "securing")[0]
+
+    @cached_property
+    def _representatives(self) -> pd.Series:
+        """Their weights, for the scan's first target and with nothing built."""
         scan, _, chunks = self._operated[()]
         steps = Steps(replace(scan, targets=scan.targets[:1]), self._work)
         labels, rankings = steps.evaluate(chunks, [])
         estimates = steps.estimate(chunks, labels, rankings)
         (members,) = steps.cluster(chunks, estimates, rankings).values()
-        weights = representative_weights(members.frame("members"))["weight"]
-        found = self._search(base, failing_sample(base.hours, weights, len(self._study.grid.buses)))
-        return self._items(found), found.frame("tried")
+        return representative_weights(members.frame("members"))["weight"]
 
-    def for_securing(self, last: Step) -> Plan:
-        sample = dear_sample(last.hours, len(self._study.grid.buses))
-        return self._items(self._search(last, sample, [(*i.place, i.size) for i in last.items]))
-
-    def has_costs(self, step: Step) -> bool:
-        return (step.security["securing_cost"] or 0) > 0
-
-    def pays(self, before: Step, step: Step) -> bool:
-        """It saves more than it costs in these hours, and no more of them need investment."""
-        saving = before.security["securing_cost"] - (step.security["securing_cost"] or 0)
-        charge = self._plan.settings.costs.annual_charge * len(step.hours) / HOURS_A_YEAR
-        cost = cost_of(step.items) - cost_of(before.items)
-        return bool(saving > charge * cost and step.failing <= before.failing)
-
-    def _search(self, step: Step, sample: pd.DataFrame, built: Any = None) -> Entry:
+    def _search(self, step: Step, sample: pd.DataFrame, purpose: Purpose) -> tuple[Plan, Entry]:
         plan, work, (scan, steps, chunks) = self._plan, self._work, self._operated[step.items]
         kept = plan.case.store.keep("sample", {"sample": sample.reset_index(drop=True)})
         year = plan.case, scan.grid, plan.scan.series, chunks, steps.schedules
-        pending = work.submit(
-            search_plan, *year, kept, scan.lists, scan.margin, plan.settings, built
-        )
-        return work.gather("Search for reinforcements", [pending])[0]
-
-    def _items(self, found: Entry) -> Plan:
+        terms = scan.lists, scan.margin, plan.settings, [(*i.place, i.size) for i in step.items]
+        pending = work.submit(search_plan, *year, kept, *terms, purpose)
+        (found,) = work.gather(f"Search for reinforcements, for {purpose}", [pending])
         rows = found.frame("items").itertuples(index=False)
-        return tuple(self._catalogue.item(*row) for row in rows)
+        return tuple(self._catalogue.item(*row) for row in rows), found

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from gridlab.pipeline.planning.stages import SMALL_BUSES
 from gridlab.report.outcome import named_in
 
+SMALL_BUSES = 200
 MOST_SMALL, RANGE_LARGE = 96, (8, 48)  # hours, on a small grid and on a large one
 
 

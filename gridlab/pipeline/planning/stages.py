@@ -1,6 +1,7 @@
 """The stages of headroom and reinforce. Each takes some hours of a scan's chunks."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,9 @@ from gridlab.pipeline.work import stage
 from gridlab.planning.addition import Addition
 from gridlab.planning.headroom import find_headroom
 from gridlab.planning.reinforcing.catalogue import Catalogue, Plan
-from gridlab.planning.reinforcing.search import Search, plan_for
-from gridlab.planning.reinforcing.trials import Sample, Year
+from gridlab.planning.reinforcing.growing import for_securing
+from gridlab.planning.reinforcing.search import plan_for
+from gridlab.planning.reinforcing.trials import Sample, Trials, Year
 from gridlab.planning.settings import ReinforceSettings
 from gridlab.planning.stressed import Stressed
 from gridlab.steady.n1.listing import Contingencies
@@ -25,9 +27,9 @@ from gridlab.year.operate import scheduled_points
 from gridlab.year.policy.outlook import Schedule
 from gridlab.year.securing.breaches import Kind
 
-HOURS_A_YEAR = 8760
-SMALL_BUSES = 200
+_CHEAP_BUS_HOURS, _MOST_TRIALS = 300_000, 160
 
+Purpose = Literal["investment", "securing"]
 Built = Sequence[tuple[str, str, float]]  # the kind, element and size of each item of a plan
 
 
@@ -59,18 +61,20 @@ def search_plan(
     lists: Contingencies,
     margin: MarginCriterion | None,
     settings: ReinforceSettings,
-    built: Built | None,
+    built: Built,
+    purpose: Purpose,
 ) -> Tables:
-    """Items for the hours that need investment or, once those are `built`, for securing.
+    """A plan that has what is `built`, and more for this purpose.
 
-    `case` is the grid as it was read, and `series` its year. The chunks were operated on `grid`.
+    `case` is the grid as it was read, and `series` its year. The chunks were operated on `grid`,
+    which has what is built.
     """
     network, operation = grid_from_tables(grid.tables())
     chosen, read = sample.frame("sample"), from_tables(case.tables())
     rows, back = np.unique(chosen["row"], return_inverse=True)
     table, (planned, watch) = _points(chunks, rows.tolist()), _schedule(schedules, rows)
     points = planned.restored(points_from_table(table, network, operation))[0]
-    if built is not None:
+    if purpose == "securing":
         points = scheduled_points(network, series_from_table(table), operation, planned)
     names = [outage.name for outage in lists.outages(network)]
     year = Year(
@@ -83,12 +87,13 @@ def search_plan(
     )
     weight = chosen["weight"].to_numpy()
     hours = Sample(rows=rows[back], weight=weight, grid=network, points=points[back])
-    catalogue, most_trials = Catalogue(read, settings), _most_trials(year, chosen["first"].sum())
-    if built is not None:
-        plan = tuple(catalogue.item(*item) for item in built)
-        charge = settings.costs.annual_charge * len(year.series) / HOURS_A_YEAR
-        return {"items": _items(Search(year, hours, catalogue, 0).for_securing(plan, charge))}
-    plan, tried = plan_for(year, hours, chosen["first"].sum(), catalogue, most_trials)
+    catalogue, first = Catalogue(read, settings), int(chosen["first"].sum())
+    plan = tuple(catalogue.item(*item) for item in built)
+    if purpose == "securing":
+        charge = settings.costs.charge(len(year.series))
+        return {"items": _items(plan + for_securing(Trials(year, hours), catalogue, plan, charge))}
+    most_trials = _most_trials(year, first) // (3 if built else 1)
+    plan, tried = plan_for(year, hours, first, catalogue, plan, most_trials)
     useless = [(Kind(t.kind).name.lower(), t.element, count) for t, count in tried.items()]
     return {
         "items": _items(plan),
@@ -97,8 +102,9 @@ def search_plan(
 
 
 def _most_trials(year: Year, sample: int) -> int:
-    """About as much work as securing the year, and on a small grid always enough."""
-    return 150 if len(year.grid.buses) <= SMALL_BUSES else min(len(year.series) // sample, 150)
+    """About the work of securing the year twice, and on a very small grid always enough."""
+    hours = max(2 * len(year.series), _CHEAP_BUS_HOURS // len(year.grid.buses))
+    return min(hours // sample, _MOST_TRIALS)
 
 
 def _items(plan: Plan) -> pd.DataFrame:

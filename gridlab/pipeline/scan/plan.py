@@ -155,7 +155,8 @@ def plan_scan(study: "LoadedStudy", *, store: Path, out: Path, seed: int = 0) ->
         out=out.resolve(),
         provenance={
             "synthetic": study.series.synthetic,
-            "settings": settings.model_dump(mode="json", exclude=_NOT_OF_A_SCAN) | variant,
+            "settings": settings.model_dump(mode="json", exclude=_NOT_OF_A_SCAN),
+            **variant,
             "assumptions": assumptions(study, grid, targets),
             "input_hashes": study.input_hashes | code,
         },

@@ -117,10 +117,6 @@ class Catalogue:
             change = Change(add_shunt=(shunt,))
         return Item(kind, element, size, round(float(cost), 2), change)
 
-    def smaller(self, item: Item) -> Item | None:
-        sizes = [size for size in self.sizes(*item.place) if size < item.size]
-        return self.item(*item.place, sizes[-1]) if sizes else None
-
     def _circuit_cost(self, name: str) -> float:
         branches, at = self._grid.branches, self._branch[name]
         kv = self._grid.buses.base_kv[[branches.from_bus[at], branches.to_bus[at]]]

@@ -1,14 +1,10 @@
-"""Growing a plan by what does most for its cost, and then making it cheaper."""
+"""A plan that leaves the fewest of a sample's hours failing, made as cheap as a few trials can."""
 
-import heapq
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 
 from gridlab.errors import InputError
-from gridlab.grid.model import Floats
 from gridlab.planning.reinforcing.catalogue import (
     OWN,
     Catalogue,
@@ -18,182 +14,134 @@ from gridlab.planning.reinforcing.catalogue import (
     cost_of,
     with_item,
 )
-from gridlab.planning.reinforcing.shortlist import Trouble, shortlist
-from gridlab.planning.reinforcing.trials import Sample, Trial, Trials, Year
+from gridlab.planning.reinforcing.growing import Growth
+from gridlab.planning.reinforcing.shortlist import Trouble
+from gridlab.planning.reinforcing.trials import Sample, Trials, Year
 
 MOST_ITEMS, MOST_ROUNDS = 30, 16
 LEAST_GAIN = 0.05  # of the hours that the lightest of the sample stands for
-MOST_FOR_SECURING, SURE_SAVING = 4, 2.0  # times its cost, since the estimate is rough
+TRIALS_A_REGROWTH = 8  # about
 
 
-class Search:
+def plan_for(
+    year: Year, hours: Sample, first: int, catalogue: Catalogue, built: Plan, most_trials: int
+) -> tuple[Plan, dict[Trouble, int]]:
+    """A plan for the `first` of these hours, grown again for any of the others that it fails.
+
+    It has all that is `built`, at that size or more. With it come the troubles that no item eased.
+    """
+    others = hours[np.arange(first, len(hours.rows))]
+    search = _Search(Trials(year, hours[np.arange(first)]), catalogue, built, most_trials)
+    plan, useless = search.improved(built)
+    if plan != built and len(others.rows):
+        missed = first + np.flatnonzero(Trials(year, others).operated(change_of(plan)).trouble)
+        if len(missed):
+            added = missed[np.unique(np.linspace(0, len(missed) - 1, first // 2 + 1).astype(int))]
+            sample = hours[np.r_[:first, added]]
+            sample.weight[first:] = hours.weight[missed].sum() / len(added)
+            search = _Search(Trials(year, sample), catalogue, built, most_trials // 3)
+            plan, useless = search.improved(plan)
+    return search.ordered(plan), useless
+
+
+class _Search:
     """`most_trials` bounds the work of making a plan cheaper."""
 
-    def __init__(self, year: Year, sample: Sample, catalogue: Catalogue, most_trials: int) -> None:
-        self._trials, self._catalogue, self._weight = Trials(year, sample), catalogue, sample.weight
-        self._trials_left = most_trials
-        self.tried: dict[Trouble, int] = {}  # for which nothing helped, with the number of items
+    def __init__(self, trials: Trials, catalogue: Catalogue, built: Plan, most_trials: int) -> None:
+        self._trials, self._catalogue, self._trials_left = trials, catalogue, most_trials
+        self._built = {item.place: item for item in built}
 
-    def failing(self, plan: Plan) -> float:
-        """The hours that no operator could cure, as the sample has them."""
-        try:
-            return float(self._weight @ (self._trials.operated(change_of(plan)).trouble > 0))
-        except InputError:  # such as an item that builds on another
-            return np.inf
-
-    def grown(
-        self, plan: Plan, allowed: Callable[[Item], bool] = lambda item: True, goal: float = 0.0
-    ) -> Plan:
-        """Until no more than `goal` hours fail, or nothing helps."""
-        passed: dict[Trouble, int] = {}
-        for _ in range(MOST_ROUNDS):
-            if self.failing(plan) <= goal or len(plan) >= MOST_ITEMS:
-                break
-            trial, before = self._trials.operated(change_of(plan)), len(passed)
-            least = LEAST_GAIN * self._weight.min()
-            grown = self._round(plan, trial, passed, allowed, lambda cost: least)  # noqa: B023
-            if grown == plan and len(passed) == before:
-                break
-            plan = grown
-        self.tried = passed | self.tried
-        return plan
-
-    def for_securing(self, plan: Plan, charge: float) -> Plan:
-        """More items, each of which promises to save far more than `charge` times its cost.
-
-        The sample's hours are as they were scheduled, and their weights are costs of securing.
-        """
-        built = {item.place for item in plan}
-        trial = self._trials.held(change_of(plan))
-        grown = self._round(
-            plan,
-            trial,
-            {},
-            lambda i: i.place not in built,
-            lambda cost: SURE_SAVING * charge * cost,
-        )
-        return grown[len(plan) :][:MOST_FOR_SECURING]
-
-    def cheapened(self, plan: Plan) -> Plan:
-        """No more hours fail. Each item is left out, made smaller, or replaced by others."""
-        goal = self.failing(plan)
-        plan = self._pruned(plan, goal)
-        for item in sorted(plan, key=lambda item: -item.cost):
+    def improved(self, plan: Plan) -> tuple[Plan, dict[Trouble, int]]:
+        """Grown, and then with each item left out, made smaller, or replaced by others."""
+        plan, useless = self._grown(plan, lambda item: True, 0.0)
+        goal = self._failing(plan)
+        plan = self._pruned(plan, self._new(plan), goal)
+        for item in self._new(plan):
             plan = self._shrunk(plan, item, goal)
-        waiting = sorted(plan, key=lambda item: item.cost)
+        waiting = self._new(plan)
         while waiting and self._trials_left > 0:
-            if (item := waiting.pop()) not in plan:
-                continue
-            other = self._replaced(plan, item, goal)
-            if cost_of(other) < cost_of(plan) and self.failing(other) <= goal:
-                waiting += [new for new in other if new not in plan]
-                plan = other
-        return plan
+            if (item := waiting.pop(0)) in plan:
+                other = self._replaced(plan, item, goal)
+                if cost_of(other) < cost_of(plan):
+                    plan, waiting = other, waiting + [new for new in other if new not in plan]
+        return plan, useless
 
     def ordered(self, plan: Plan) -> Plan:
-        """By the hours that would fail without each, for its cost."""
+        """What is built stays first. The rest go by the hours that each saves, for its cost."""
+        places = list(self._built)
 
-        def worth(item: Item) -> float:
-            return (self.failing(_without(plan, item)) - self.failing(plan)) / item.cost
+        def rank(item: Item) -> tuple[float, ...]:
+            if item.place in places:
+                return 0, places.index(item.place)
+            return 1, (self._failing(plan) - self._failing(self._without(plan, item))) / item.cost
 
-        return tuple(sorted(plan, key=lambda item: (-worth(item), item)))
+        return tuple(sorted(sorted(plan), key=rank))
+
+    def _failing(self, plan: Plan) -> float:
+        """The hours that no operator could cure, as the sample has them."""
+        try:
+            trial = self._trials.operated(change_of(plan))
+        except InputError:  # an item may build on another
+            return np.inf
+        return round(float(self._trials.sample.weight @ (trial.trouble > 0)), 6)
+
+    def _grown(
+        self, plan: Plan, allowed: Callable[[Item], bool], goal: float
+    ) -> tuple[Plan, dict[Trouble, int]]:
+        """Until no more than `goal` hours fail, or nothing helps."""
+        least = LEAST_GAIN * self._trials.sample.weight.min()
+        growth = Growth(self._trials, self._catalogue, allowed, lambda cost: least)
+        for _ in range(MOST_ROUNDS):
+            if not goal < self._failing(plan) < np.inf or len(plan) >= MOST_ITEMS:
+                break
+            trial, before = self._trials.operated(change_of(plan)), (plan, len(growth.passed))
+            plan = growth.round(plan, trial, trial)[0]
+            if (plan, len(growth.passed)) == before:
+                break
+        return plan, growth.passed
 
     def _replaced(self, plan: Plan, item: Item, goal: float) -> Plan:
         def allowed(new: Item) -> bool:
             return new.place != item.place and (new.cost < item.cost or new.kind == OWN)
 
-        self._trials_left -= 8
-        other = self.grown(_without(plan, item), allowed, goal)
-        if self.failing(other) > goal:
+        self._trials_left -= TRIALS_A_REGROWTH
+        other = self._grown(self._without(plan, item), allowed, goal)[0]
+        if self._failing(other) > goal:
             return plan
-        if OWN in {new.kind for new in other}:  # one project may do the work of several
+        added = [new for new in self._new(other) if new not in plan]
+        if any(new.kind == OWN for new in added):  # one project may do the work of several
             self._trials_left -= len(other)
-            other = self._pruned(other, goal, last=set(other) - set(plan))
-        for new in [new for new in other if new not in plan]:
+            other = self._pruned(other, [old for old in self._new(other) if old in plan], goal)
+        for new in added:
             other = self._shrunk(other, new, goal)
         return other
 
-    def _pruned(self, plan: Plan, goal: float, last: set[Item] | None = None) -> Plan:
-        for item in sorted(plan, key=lambda item: (item in (last or ()), -item.cost)):
-            if self.failing(shorter := _without(plan, item)) <= goal:
+    def _pruned(self, plan: Plan, items: list[Item], goal: float) -> Plan:
+        for item in items:
+            if self._failing(shorter := self._without(plan, item)) <= goal:
                 plan = shorter
         return plan
 
     def _shrunk(self, plan: Plan, item: Item, goal: float) -> Plan:
-        while self._trials_left > 0 and (smaller := self._catalogue.smaller(item)):
+        """By bisection among its sizes, after one step down. The least is not to build it."""
+        least = self._built[item.place].size if item.place in self._built else 0
+        sizes = [size for size in self._catalogue.sizes(*item.place) if least < size < item.size]
+        smaller = (with_item(plan, self._catalogue.item(*item.place, size)) for size in sizes)
+        plans = [self._without(plan, item), *smaller, plan]
+        low, high, at = -1, len(plans) - 1, len(plans) - 2
+        while high - low > 1 and self._trials_left > 0:
             self._trials_left -= 1
-            if self.failing(with_item(plan, smaller)) > goal:
-                break
-            plan, item = with_item(plan, smaller), smaller
-        return plan
+            low, high = (low, at) if self._failing(plans[at]) <= goal else (at, high)
+            at = (low + high + 1) // 2
+        return plans[high]
 
-    def _round(
-        self,
-        plan: Plan,
-        trial: Trial,
-        passed: dict[Trouble, int],
-        allowed: Callable[[Item], bool],
-        least_gain: Callable[[float], float],
-    ) -> Plan:
-        """Add the best item for each of the worst troubles, and note those that none helps.
+    def _new(self, plan: Plan) -> list[Item]:
+        """The dearest first."""
+        new = (item for item in plan if item != self._built.get(item.place))
+        return sorted(new, key=lambda item: (-item.cost, item))
 
-        An item's gain only falls as others are added, so it is found again only when it leads.
-        """
-        listed = shortlist(trial, self._weight, plan, self._catalogue, passed)
-        listed |= {
-            Trouble(-1, own.element): [own] for own in self._catalogue.own if own not in plan
-        }
-        scale: Floats = self._weight / trial.trouble.clip(1.0)
-        most = 2 * trial.trouble.clip(1.0)  # so that one spoilt hour does not outweigh all others
-        waiting = [(-np.inf, i, t) for t, items in listed.items() for i in filter(allowed, items)]
-        heapq.heapify(waiting)
-        served, known = set[Trouble](), dict[tuple[Plan, Item], Trial]()
-        while waiting:
-            _, item, trouble = heapq.heappop(waiting)
-            new, is_fresh = with_item(plan, item), (plan, item) in known
-            if trouble in served or cost_of(new) <= cost_of(plan):
-                continue
-            with suppress(InputError):  # it does not fit the grid, or the study's lists
-                if not is_fresh:
-                    known[plan, item] = self._tried(new, item, trial)
-                after, cost = known[plan, item], cost_of(new) - cost_of(plan)
-                gain = scale @ (np.minimum(trial.trouble, most) - np.minimum(after.trouble, most))
-                if gain <= least_gain(cost):
-                    continue
-                if waiting and -gain / cost > waiting[0][0]:
-                    heapq.heappush(waiting, (-gain / cost, item, trouble))
-                else:
-                    plan, trial = new, after
-                    served.add(trouble)
-                    known.clear()
-        if not served:
-            passed |= {t: len(items) for t, items in listed.items() if t.kind >= 0}
-        return plan
-
-    def _tried(self, plan: Plan, item: Item, before: Trial) -> Trial:
-        """A unit of the user's may help only once an operator starts it."""
-        if item.kind == OWN and item.change.add_unit:
-            return self._trials.operated(change_of(plan))
-        return self._trials.held(change_of(plan), before)
-
-
-def _without(plan: Plan, item: Item) -> Plan:
-    return tuple(other for other in plan if other != item)
-
-
-def plan_for(
-    year: Year, hours: Sample, first: int, catalogue: Catalogue, most_trials: int
-) -> tuple[Plan, dict[Trouble, int]]:
-    """A plan for the `first` of these hours, grown again for any of the others that it fails."""
-    sample, others = hours[np.arange(first)], hours[np.arange(first, len(hours.rows))]
-    search = Search(year, sample, catalogue, most_trials)
-    plan = search.cheapened(search.grown(()))
-    if plan and len(others.rows):
-        missed = first + np.flatnonzero(Trials(year, others).operated(change_of(plan)).trouble)
-        if len(missed):
-            added = missed[np.unique(np.linspace(0, len(missed) - 1, first // 2).astype(int))]
-            sample = hours[np.r_[:first, added]]
-            sample.weight[first:] = hours.weight[missed].sum() / len(added)
-            search = Search(year, replace(sample), catalogue, most_trials // 2)
-            plan = search.cheapened(search.grown(plan))
-    return search.ordered(plan), search.tried
+    def _without(self, plan: Plan, item: Item) -> Plan:
+        """Or with it only as large as it is built."""
+        if built := self._built.get(item.place):
+            return with_item(plan, built)
+        return tuple(other for other in plan if other != item)

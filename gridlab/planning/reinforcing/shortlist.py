@@ -42,7 +42,7 @@ def shortlist(
         rows = units["breach"][[own == trouble for own in units["trouble"]]].to_numpy()
         spread = np.unique(np.linspace(0, len(rows) - 1, HOURS_A_TROUBLE).astype(int))
         items = (
-            catalogue.item(kind, element, size)
+            catalogue.item(kind, str(element), size)
             for kind, element, needs in _remedies(trial, trial.breaches[rows[spread]])
             for size in _sizes(catalogue.sizes(kind, element), built.get((kind, element), 0), needs)
         )

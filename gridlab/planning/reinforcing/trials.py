@@ -15,7 +15,7 @@ from gridlab.planning.varied import varied
 from gridlab.steady.n1.listing import Contingencies
 from gridlab.steady.power_flow import solve
 from gridlab.year.cure import MarginCriterion
-from gridlab.year.fleet import policy_of
+from gridlab.year.fleet import policy_of, security_of
 from gridlab.year.hours import Hours, settle
 from gridlab.year.linear import sum_by
 from gridlab.year.operate import lack_of_supply
@@ -87,11 +87,14 @@ class Trials:
     def operated(self, change: Change) -> Trial:
         """With all that an operator can do, as in the search for a cure."""
         if change not in self._operated:
-            system, hours, supplied = self._on(change, self.sample.grid, self.sample.points)
+            system, hours, supplied = self._on(change, None)
             rows = np.flatnonzero(supplied)
             none = np.zeros((len(rows), len(system.outages)), dtype=bool)
             margin = partial(self.year.margin.breaches, system.judge) if self.year.margin else None
-            orders = Orders(usual=none, watched=~none, further=margin, at_any_price=True)
+            secured = security_of(self.year.series, self.year.settings) == "n-1"
+            orders = Orders(
+                usual=none, watched=~none, further=margin, at_any_price=True, all_or_nothing=secured
+            )
             hours.held[:] = hours.curtailed[:] = False
             chase = Chase(system, made_solvable(system, hours[rows]), orders).run()
             hours[rows] = chase.hours
@@ -100,12 +103,7 @@ class Trials:
 
     def held(self, change: Change, before: Trial | None = None) -> Trial:
         """With no action. After another trial, only its failing outages and new ones are solved."""
-        start = (
-            (before.system.grid, before.hours.points)
-            if before
-            else (self.sample.grid, self.sample.points)
-        )
-        system, hours, supplied = self._on(change, *start)
+        system, hours, supplied = self._on(change, before, acting=not before)
         cases = np.ones((len(hours), len(system.outages)), dtype=bool)
         if before:
             was = pd.Index([outage.name for outage in before.system.outages])
@@ -124,14 +122,25 @@ class Trials:
         return _trial(system, hours, supplied, found)
 
     def _on(
-        self, change: Change, old: Grid, points: OperatingPoints
+        self, change: Change, before: Trial | None, *, acting: bool = False
     ) -> tuple[System, Hours, Flags]:
-        """The hours settled on the changed grid, and which of them its units can supply."""
-        year, settings = self.year, self.year.settings
+        """The hours settled on the changed grid, and which of them its units can supply.
+
+        With `acting`, the old taps and shunts act as well as the new.
+        """
+        year, settings, old, points = (
+            self.year,
+            self.year.settings,
+            self.sample.grid,
+            self.sample.points,
+        )
+        if before:
+            old, points = before.system.grid, before.hours.points
         grid, series = varied(year.grid, year.series, change)
         grid = as_operated(grid, series, settings)
         free = series[self.sample.rows].without_dispatch()
         hours = carried_hours(old, points, grid, free, settings)
+        hours.held[:] &= not acting
         outages = [one for one in year.lists.outages(grid) if one.name not in year.unwatched]
         policy = policy_of(grid.units, series, settings)
         system = System(grid, settings, outages, year.lists.monitored(grid), policy)

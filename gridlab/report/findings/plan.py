@@ -185,5 +185,5 @@ def _rejected(steps: list[Summary]) -> Iterator[Block]:
         for step in steps
     ]
     if rows:
-        yield "These cured no more hours, or saved less than they cost."
+        yield "The whole year did not bear out what the search promised for these."
         yield table(rows)

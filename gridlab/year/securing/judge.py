@@ -117,7 +117,7 @@ class Judge:
     def with_close_calls(
         self, base: Solution, cases: Flags, within: float
     ) -> tuple[Breaches, Flags, Flags]:
-        """Also the cases that come so near a voltage's limit, and those in which a control steps."""
+        """Also the cases that come so near a voltage's limit, and those where a control steps."""
         standing = self._monitor.standing(base)
         kept = standing.past | (np.arange(standing.past.shape[1]) < self._branches)
         alarm = np.where(kept, standing.alarm, self._sooner(standing, within))
