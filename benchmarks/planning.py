@@ -4,8 +4,8 @@
 
 headroom        A year with N-1 at one bus of RTS-GMLC, on one core. The ratio is the CPU time of
                 bisection with lightsim2grid's contingency analysis, on a sample, over gridlab's.
-reinforce       RTS-GMLC with 15% more load. The ratio is the CPU time of `gridlab scan` over that of
-                `gridlab reinforce`, each with an empty store, so 0.1 is ten scans' time.
+reinforce       RTS-GMLC with 15% more load. The ratio is the CPU time of `gridlab scan` over that
+                of `gridlab reinforce`, each with an empty store, so 0.1 is ten scans' time.
 
 These are long, and run only if named. Each is a whole command on a summer week of ACTIVSg2000,
 with an empty store. Its ratio is CPU time over wall time.

@@ -63,13 +63,13 @@ def grown(tmp_path_factory):
     study = write_study(tmp_path_factory.mktemp("grown"), case, load=load)
     enough = []
     for names in (c for size in range(len(PROJECTS)) for c in combinations(PROJECTS, size)):
-        if not any(set(names) >= found for found in enough):
-            if not any(hours_to_invest_in(study, joined(names))):
-                enough.append(set(names))
+        is_least = not any(set(names) >= found for found in enough)
+        if is_least and not any(hours_to_invest_in(study, joined(names))):
+            enough.append(set(names))
     return study, enough
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(8))
 def test_the_plan_costs_within_a_tenth_of_exhaustive_search(grown, seed):
     study, enough = grown
     costs = np.random.default_rng(seed).uniform(1e6, 9e6, len(PROJECTS)).round()

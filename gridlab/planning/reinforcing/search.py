@@ -1,6 +1,7 @@
 """A plan that leaves the fewest of a sample's hours failing, made as cheap as a few trials can."""
 
 from collections.abc import Callable
+from itertools import combinations
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from gridlab.planning.reinforcing.growing import Growth
 from gridlab.planning.reinforcing.shortlist import Trouble
 from gridlab.planning.reinforcing.trials import Sample, Trials, Year
 
-MOST_ITEMS, MOST_ROUNDS = 30, 16
+MOST_ITEMS, MOST_ROUNDS, MOST_RECOMBINED = 30, 16, 12
 LEAST_GAIN = 0.05  # of the hours that the lightest of the sample stands for
 TRIALS_A_REGROWTH = 8  # about
 
@@ -58,7 +59,7 @@ class _Search:
         plan = self._pruned(plan, self._new(plan), goal)
         for item in self._new(plan):
             plan = self._shrunk(plan, item, goal)
-        waiting = self._new(plan)
+        waiting = self._new(plan := self._recombined(plan, goal))
         while waiting and self._trials_left > 0:
             if (item := waiting.pop(0)) in plan:
                 other = self._replaced(plan, item, goal)
@@ -99,6 +100,26 @@ class _Search:
             if (plan, len(growth.passed)) == before:
                 break
         return plan, growth.passed
+
+    def _recombined(self, plan: Plan, goal: float) -> Plan:
+        """A few projects of the user's are tried in every cheaper set that has room for no more."""
+        own = [item for item in self._catalogue.own if item.place not in self._built]
+        if len(own) > MOST_RECOMBINED:
+            return plan
+        sets = [chosen for size in range(len(own)) for chosen in combinations(own, size + 1)]
+        failed: list[set[Item]] = []
+        for chosen in sorted(sets, key=cost_of, reverse=True):
+            other = (*(item for item in plan if item not in own), *chosen)
+            if cost_of(other) >= cost_of(plan) or any(set(chosen) <= more for more in failed):
+                continue
+            if self._trials_left <= 0:
+                break
+            self._trials_left -= 1
+            if self._failing(other) <= goal:
+                plan = self._pruned(other, self._new(other), goal)
+            elif self._failing(other) < np.inf:
+                failed.append(set(chosen))
+        return plan
 
     def _replaced(self, plan: Plan, item: Item, goal: float) -> Plan:
         def allowed(new: Item) -> bool:
