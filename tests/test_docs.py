@@ -24,6 +24,7 @@ from tests import command
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"(<!-- not run: .+ -->\n+)?^ *```(\w+)\n((?s:.*?))^ *```", re.MULTILINE)
+PLAN_GUIDE = ROOT / "docs/guides/plan.md"  # which tests/planning/test_guide.py runs
 RUN = {"init", "check", "solve", "export", "simulate"}
 
 each_page = pytest.mark.parametrize(
@@ -74,7 +75,8 @@ def run(words):
 def test_examples(page, sample, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(sample, tmp_path / "study"))
     names = {}
-    for not_run, language, block in BLOCK.findall(page.read_text(encoding="utf-8")):
+    for marked, language, block in BLOCK.findall(page.read_text(encoding="utf-8")):
+        not_run = marked or page == PLAN_GUIDE
         if language == "python":
             code = compile(block, page.name, "exec")
             if not not_run:

@@ -61,6 +61,10 @@ representatives = 24            # hours that stand for all; some 500 suit a whol
 [report]
 margin_criterion_percent = 5.0  # hours with less load margin than this are findings
 
+# [[variants]]                  # the study with some changes, for "gridlab compare FOLDER"
+# name = "capacitor"
+# add_shunt = [{ bus = 39, mvar = 100 }]
+
 [dynamics]
 sample = 100                    # faults drawn for each hour; remove this line to simulate all
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import gridlab
+from gridlab.store.results import replace_results
 from tests.command import assert_refused
 from tests.command import gridlab as command
 from tests.flows.inline import inline
@@ -113,8 +114,14 @@ def test_a_held_dispatch_stays_where_one_that_is_operated_anew_would_change(tmp_
     pd.testing.assert_frame_equal(found.scan("nothing").hours, found.scan("base").hours)
 
 
-def test_results_of_format_1_can_be_on_either_side(compared):
-    old, new = FORMAT_1, compared.scan("base")
+def test_results_of_format_1_can_be_on_either_side(compared, tmp_path):
+    new = compared.scan("base")
+    values = new.table("hours")[["time", "load_margin", "vm_min_pu"]].to_dict("list")
+    hours = pd.read_parquet(FORMAT_1 / "hours.parquet").assign(**values)
+    summary = {key: value for key, value in new.summary.items() if key != "security"}
+    summary["targets"] = {"load_margin": dict(summary["targets"]["load_margin"])}
+    del summary["targets"]["load_margin"]["quantity"]
+    old = replace_results(tmp_path / "old", [("hours.parquet", hours)], summary).folder
     for sides in ((old, new), (new, old)):
         (changes,) = gridlab.compare(*sides).changes.values()
         assert "did not secure its hours" in changes["not_like_for_like"][0]

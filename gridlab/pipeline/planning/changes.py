@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from gridlab.pipeline.planning.outcomes import outcome_changes
 from gridlab.report.criterion import fails_criterion
 from gridlab.report.outcome import outcomes
 from gridlab.report.target import target_years
+from gridlab.report.words import Quantity
 from gridlab.steady.n1.analysis import LEAST_SHORTFALL_MW, UNSOLVED
 from gridlab.store.results import Results
 
@@ -54,7 +56,7 @@ def compare_scans(before: Results, now: Results) -> dict[str, Any]:
             failing = fails_criterion(hours, name, criterion)
             found[f"{name} under {criterion:g}%, or none", ""] = int(failing.sum())
         under[name] = [found[f"{name} under {criterion:g}%, or none", ""] for found in counts]
-    if "n_1" in was and "n_1" in is_:
+    if with_outages := "n_1" in was and "n_1" in is_ and _are_secured(was, is_):
         counts[0].update(_outage_violations(before))
         counts[1].update(_outage_violations(now))
         counts[1].update(_hidden_outage_violations(before, now, counterparts, lost))
@@ -79,7 +81,7 @@ def compare_scans(before: Results, now: Results) -> dict[str, Any]:
         },
         "left_out": [
             *(name for name in was["targets"] | is_["targets"] if name not in comparable),
-            *["N-1"] * (("n_1" in was) != ("n_1" in is_)),
+            *["N-1"] * ("n_1" in was | is_ and not with_outages),
             *["N-1-1"] * ("n_1_1" in was | is_),
         ],
         "violations": _violation_changes(*counts),
@@ -163,7 +165,7 @@ def _target_changes(
     exact = [v[y[f"{name}_exact"] | np.isneginf(v)] for v, y in zip(ranked, years, strict=True)]
     listed = {hour["time"] for hour in was["worst_hours"]}
     return {
-        "quantity": is_["quantity"],
+        "quantity": (was | is_).get("quantity", asdict(Quantity(name))),  # format 1 has none
         "worst_end": is_["worst"],
         "worst": [_number(sign * values.min()) for values in exact],
         "worst_percent": [_number(sign * v.quantile(_TAIL, "lower")) for v in ranked],
