@@ -19,6 +19,7 @@ from gridlab.pipeline.scan.workflow import Steps
 from gridlab.pipeline.work import Workers
 from gridlab.planning.addition import Addition
 from gridlab.planning.stressed import NO_WORSE_POINTS
+from gridlab.reduction.budget import allowed_evaluations
 from gridlab.report.findings.headroom import HEADROOM_FILE, RANKING_FILE
 from gridlab.store.entries import Entry
 from gridlab.store.results import Results
@@ -92,14 +93,13 @@ def plan_headroom(
     gather(*(partial(addition.check, study.grid) for addition in additions))
     if size_mw is not None and not 0 < size_mw < math.inf:
         raise InputError(f"A connection's MW must be above zero; got {size_mw:g}.")
-    out, scan, total = (
-        check_out(out, "headroom", [HEADROOM_FILE, RANKING_FILE]),
-        study.settings.scan,
-        len(study.series),
-    )
+    out = check_out(out, "headroom", [HEADROOM_FILE, RANKING_FILE])
+    scan, total = study.settings.scan, len(study.series)
+    # A scan's budget must leave enough hours to learn from, and this one learns nothing.
     whole = study.settings.model_copy(update={"scan": replace(scan, budget=1.0)})
     operated = plan_scan(replace(study, settings=whole), store=store, out=out / "scan", seed=seed)
-    hours = min(total, max(LEAST_HOURS, math.floor(scan.budget * total + 1e-9)))
+    operated.provenance["settings"]["scan"]["budget"] = scan.budget
+    hours = min(total, max(LEAST_HOURS, allowed_evaluations(total, scan.budget)))
     return HeadroomPlan(
         scan=operated, additions=tuple(additions), hours=hours, size_mw=size_mw, out=out
     )

@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pydantic_core import to_jsonable_python
-
 from gridlab.errors import InputError
 from gridlab.grid.model import Grid
 from gridlab.pipeline.scan.controls import CONTROLS_FILE, has_controls
@@ -32,6 +30,7 @@ from gridlab.store.files import checksum
 from gridlab.store.results import check_destination
 from gridlab.store.year import grid_to_tables, series_to_table
 from gridlab.study.settings import ReportSettings
+from gridlab.study.written import as_written
 from gridlab.year.assumptions import assumptions_of
 from gridlab.year.cure import MarginCriterion
 from gridlab.year.fleet import security_of
@@ -135,7 +134,7 @@ def plan_scan(study: "LoadedStudy", *, store: Path, out: Path, seed: int = 0) ->
     check_destination(out, case_files(stored_grid, len(chunks)))
     code = {f"{t.name} target: {t.file.name}": checksum(t.file) for t in settings.scan.user_targets}
     budget = settings.scan.budget
-    variant = {"variant": to_jsonable_python(study.variant)} if study.variant else {}
+    variant = {"variant": as_written(study.variant)} if study.variant else {}
     most_cures = min(_MOST_CURES, max(1, _MOST_CURED_BUS_HOURS // len(grid.buses)))
     return ScanPlan(
         name=study.title,

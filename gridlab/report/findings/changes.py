@@ -1,6 +1,6 @@
 """What changed from one scan to another."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -31,6 +31,7 @@ _COUNTS = {
     "hours_with_no_value": "hours with no value",
     "estimated_hours": "hours estimated",
 }
+_ONLY_IF_ANY = "sought", "no value", "estimated"  # the ends of rows' titles
 _MOST_ROWS = 50
 
 
@@ -46,33 +47,43 @@ def rescan_blocks(changes: Summary) -> Iterator[Block]:
     yield f"The re-scan of {changes['since']['finished'][:10]} had {was}. This one has {is_}."
     if unlike := changes["not_like_for_like"]:
         yield Notice(f"This is not like for like: {'; '.join(unlike)}.")
-    yield Table(["", "Before", "Now"], [[t, *pair] for (_, t), pair in figures_of(changes).items()])
+    yield side_by_side(["Before", "Now"], [changes])
     yield from changes_blocks(changes)
 
 
-def figures_of(changes: Summary) -> dict[tuple[int, str], tuple[str, str]]:
-    """Before and now, by the number of a group of figures and the title of each."""
-    figures: dict[tuple[int, str], Any] = {
-        (0, title): map(number, pair)
-        for key, title in _SECURITY.items()
-        if (pair := changes["security"].get(key)) and (any(pair) or "sought" not in key)
-    }
+def side_by_side(names: Sequence[str], changes: Sequence[Summary]) -> Table:
+    """A column for the reference, and one for each scan that has been compared with it.
+
+    The reference has several figures where the hours that it shares with each of them differ.
+    """
+    criteria = sorted({name for found in changes for name in found.get("criteria", ())})
+    figures = [_figures(found, criteria) for found in changes]
+    rows = []
+    for title in dict.fromkeys(
+        key for own in sorted(figures, key=len, reverse=True) for key in own
+    ):
+        before = " or ".join(dict.fromkeys(own[title][0] for own in figures if title in own))
+        cells = [before, *(own.get(title, "--")[1] for own in figures)]
+        if set(cells) - {"0", "-"} or not title.endswith(_ONLY_IF_ANY):
+            rows.append([title, *cells])
+    return Table(["", *names], rows)
+
+
+def _figures(changes: Summary, criteria: Sequence[str]) -> dict[str, list[str]]:
+    """Before and now, by their title."""
+    counts = {_SECURITY[key]: pair for key, pair in changes["security"].items() if key in _SECURITY}
     if "hours" in changes:
-        figures |= {(1, t): ("-", number(changes["hours"][key])) for key, t in _MOVED.items()}
-        figures |= {
-            (2, f"Hours failing: {k}"): map(number, v) for k, v in changes["criteria"].items()
-        }
-        figures |= {(4, TOTALS[key]): map(number, pair) for key, pair in changes["totals"].items()}
+        counts |= {title: (None, changes["hours"][key]) for key, title in _MOVED.items()}
+        counts |= {f"Hours failing: {k}": changes["criteria"].get(k, (0, 0)) for k in criteria}
+        counts |= {TOTALS[key]: pair for key, pair in changes["totals"].items()}
+    figures = {title: list(map(number, pair)) for title, pair in counts.items()}
     for name, found in changes["targets"].items():
         quantity = Quantity(**found["quantity"])
-        for key, words in _VALUES.items():
-            figures[3, f"{quantity.title(name)}: {words}"] = [
-                _cell(quantity, v) for v in found[key]
-            ]
-        for key, words in _COUNTS.items():
-            if found[key] and (any(found[key]) or "criterion" in key):
-                figures[3, f"{quantity.title(name)}: {words}"] = map(number, found[key])
-    return {key: tuple(figures[key]) for key in sorted(figures, key=lambda key: key[0])}
+        for key, words in (_VALUES | _COUNTS).items():
+            cell = partial(_cell, quantity) if key in _VALUES else number
+            if found[key]:
+                figures[f"{quantity.title(name)}: {words}"] = list(map(cell, found[key]))
+    return figures
 
 
 def changes_blocks(changes: Summary) -> Iterator[Block]:
@@ -121,7 +132,8 @@ def _violations(changed: list[dict[str, Any]], words: dict[str, str]) -> Iterato
     yield Heading("Violations")
     yield (
         f"New: {new:,}. In more or fewer hours than before: {len(changed) - new:,}. An hour or an "
-        "outage that no longer has a solution keeps the violations that it had."
+        "outage that no longer has a solution keeps the violations that it had. Those after "
+        "outages are listed only if both scans have N-1."
     )
     rows = [
         {

@@ -14,9 +14,9 @@ from gridlab.report.blocks import (
     Section,
     SideBySide,
     Summary,
-    Table,
 )
-from gridlab.report.findings.changes import changes_blocks, figures_of
+from gridlab.report.findings.changes import changes_blocks, side_by_side
+from gridlab.report.findings.provenance import as_stated
 from gridlab.report.plots.charts import BLUE, RED
 from gridlab.report.plots.planning import duration_lines, label_map, value_map
 from gridlab.report.words import Quantity, counted, joined
@@ -47,7 +47,7 @@ def comparison_chapter(summary: Summary, read: Read) -> Chapter:
         scope=f"{joined(others)} beside {reference}.",
         verdict=[_verdict(name, reference, found) for name, found in changes.items()],
         headlines=[],
-        findings=[*_notices(scans, changes), side_by_side(summary)],
+        findings=[*_notices(scans, changes), side_by_side([*scans], [*changes.values()])],
         sections=[
             Section("Duration curves", _curves(by_scan, targets)),
             *(
@@ -56,23 +56,6 @@ def comparison_chapter(summary: Summary, read: Read) -> Chapter:
             ),
         ],
     )
-
-
-def side_by_side(summary: Summary) -> Table:
-    """The reference has a second figure wherever the hours that it shares with each differ."""
-    scans, changes = summary["comparison"]["scans"], summary["comparison"]["changes"]
-    figures = [figures_of(found) for found in changes.values()]
-    longest = sorted(figures, key=len, reverse=True)
-    titles = sorted(dict.fromkeys(k for own in longest for k in own), key=lambda key: key[0])
-    rows = []
-    for key in titles:
-        pairs = [
-            own.get(key, (None, "0" if key[1].startswith("Hours failing") else "-"))
-            for own in figures
-        ]
-        before = " or ".join(dict.fromkeys(was for was, _ in pairs if was is not None))
-        rows.append([key[1], before, *(now for _, now in pairs)])
-    return Table(["", *scans], rows)
 
 
 def _verdict(name: str, reference: str, found: Summary) -> str:
@@ -116,6 +99,8 @@ def _curves(by_scan: dict[str, pd.DataFrame], targets: Summary) -> Iterator[Bloc
 
 
 def _scan(about: Summary, found: Summary, hours: pd.DataFrame, targets: Summary) -> Iterator[Block]:
+    if about["variant"]:
+        yield f"The variant has {as_stated(about['variant'])}."
     yield f"Its own results and report are in the folder {about['folder']}."
     if found.get("hours", {}).get("compared"):
         moved = hours["change"].str.capitalize().fillna("The same").astype(object)

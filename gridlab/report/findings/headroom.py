@@ -98,11 +98,12 @@ def _notices(found: Summary) -> Iterator[Block]:
             "evaluated. The figures are estimates, and another hour may have less."
         )
     if found["hours_not_secure"]:
+        lost, unsolved = found["hours_infeasible"], found["hours_with_an_unsolved_outage"]
         yield Notice(
             f"Before anything is added, {found['hours_not_secure']:,} of {found['hours']:,} hours "
-            "are not secure. Their headroom is what makes no violation worse. "
-            f"{found['hours_infeasible']:,} have no solution, and so no headroom. In "
-            f"{found['hours_with_an_unsolved_outage']:,}, an outage has none, and is left out."
+            "are not secure. Their headroom is what makes no violation worse."
+            + f" There is no solution, and so no headroom, in {lost:,}." * bool(lost)
+            + f" In {unsolved:,}, an outage has no solution, and is left out." * bool(unsolved)
         )
 
 

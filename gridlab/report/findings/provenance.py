@@ -34,11 +34,12 @@ def _blocks(summaries: tuple[dict[str, Any], ...]) -> Iterator[Block]:
     last = summaries[-1]
     about = {
         "Finished": clock(last["finished"]) if "finished" in last else None,
+        "Variant": as_stated(merged("variant")) or None,
         "Seed": last.get("seed"),
         "Trained on": last.get("device"),
         "Versions": ", ".join(f"{name} {number}" for name, number in merged("versions").items()),
         # How the service is run has no part in a result, and is not for a page that is passed on.
-        **{f"[{k}]": _setting(v) for k, v in merged("settings").items() if v and k != "service"},
+        **{f"[{k}]": as_stated(v) for k, v in merged("settings").items() if v and k != "service"},
     }
     rows = [(name, str(value)) for name, value in about.items() if value is not None]
     yield Table(["Item", "Value"], rows)
@@ -46,7 +47,7 @@ def _blocks(summaries: tuple[dict[str, Any], ...]) -> Iterator[Block]:
         yield Table(["Input file", "SHA-256"], list(hashes.items()))
 
 
-def _setting(value: object) -> str:
+def as_stated(value: object) -> str:
     """As the study file has it, but with no unset keys, and no folder in a path."""
     match value:
         case dict():
@@ -62,4 +63,4 @@ def _setting(value: object) -> str:
 
 
 def _nested(value: object) -> str:
-    return f"{{{_setting(value)}}}" if isinstance(value, dict) else _setting(value)
+    return f"{{{as_stated(value)}}}" if isinstance(value, dict) else as_stated(value)
