@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from gridlab.api.arguments import PathText
 from gridlab.errors import InputError
+from gridlab.store.results import TEMPORARY_PREFIX
 
 Found = TypeVar("Found")
 
@@ -32,6 +33,6 @@ def check_seed(seed: int) -> None:
 def _or_temporary(folder: PathText | None, keeper: ExitStack) -> Path:
     if folder is not None:
         return Path(folder).expanduser()
-    temporary = Path(mkdtemp(prefix="gridlab-"))
+    temporary = Path(mkdtemp(prefix=TEMPORARY_PREFIX))
     keeper.callback(shutil.rmtree, temporary, ignore_errors=True)
     return temporary

@@ -312,6 +312,7 @@ class Grid:
     three_winding: tuple[tuple[str, int], ...] = ()  # (name, number of the bus at its star point)
     area_names: tuple[tuple[str, str], ...] = ()  # (area, name), where a file numbers and names it
     zone_names: tuple[tuple[str, str], ...] = ()
+    varied: tuple[tuple[str, str], ...] = ()  # (branch or unit, "added" or "retired") by a variant
 
     def tables(self) -> dict[str, Table]:
         """Every table, by its field's name."""

@@ -128,10 +128,15 @@ class ElementNames:
         return bool(self.transformers.fits(name) or self.names.fits(name))
 
     def one(self, name: str) -> Element:
-        """The branch or unit with this name, or at `from-to[:circuit]` or `Gbus[:machine id]`."""
+        """The branch or unit with this name, or at `from-to[:circuit]` or `Gbus[:machine id]`.
+
+        What a variant adds does not make the name of another ambiguous.
+        """
         count, names = len(self.grid.branches), self.names
+        fits = names.fits(name)
+        old = [at for at in fits if (names.labels[at], "added") not in self.grid.varied]
         found: list[Element] = [
-            ("branch", at) if at < count else ("unit", at - count) for at in names.fits(name)
+            ("branch", at) if at < count else ("unit", at - count) for at in old or fits
         ]
         if len(found) == 1:
             return found[0]

@@ -17,7 +17,7 @@ from gridlab.report.text import aligned, assumption_lines, study_summary
 from gridlab.steady.search import Setup
 from gridlab.study.load import LoadedCase, LoadedStudy, add_year, read_case
 from gridlab.study.source import Source
-from gridlab.study.variants import with_variant
+from gridlab.study.variants import checked_candidate, with_variant
 from gridlab.year.prepare import prepare
 
 
@@ -35,14 +35,18 @@ def readiness(source: Source, *, solve_case: bool = False) -> str:
         source.attempt(FunctionTarget.read, target)
     if study:
         source.attempt(check_budget, len(study.series), settings.reduction, scan.budget)
-        for variant in settings.variants:
-            source.attempt(_check_variant, study, variant)
     if grid:
         source.attempt(scan.stress().check, grid)
         if lists := source.problems.attempt(scan.contingency_study):
             source.attempt(lists.notes, grid)
         for line in settings.dynamics.lines:
             source.attempt(lines_of, grid, [line])
+    if study:
+        is_sound = not source.problems.lines  # or else its problems would be listed for each
+        for variant in settings.variants:
+            source.attempt(_check_variant, study, variant, is_sound)
+        for candidate in settings.reinforce.candidates if is_sound else ():
+            source.attempt(checked_candidate, study, candidate)
     source.problems.refuse()
     assert case
     with found_in(source.label):
@@ -50,10 +54,10 @@ def readiness(source: Source, *, solve_case: bool = False) -> str:
         return "\n".join([ready, *_own_case(source, case.grid)]) if solve_case else ready
 
 
-def _check_variant(study: LoadedStudy, variant: Variant) -> None:
+def _check_variant(study: LoadedStudy, variant: Variant, whole: bool) -> None:
     varied = with_variant(study, variant)
-    with found_in(f"variant {variant.name!r}"):
-        prepare(varied.grid, varied.series, study.settings.operation)
+    if whole:
+        found_in(f"variant {variant.name!r}")(check_study)(varied)
 
 
 def _own_case(source: Source, grid: Grid) -> list[str]:

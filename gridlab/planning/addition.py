@@ -25,7 +25,8 @@ class Addition:
     """Load or generation at a bus, or a transfer. No unit is started or stopped for it.
 
     The online dispatchable units rise in proportion to their room. All units that can be lowered,
-    wind and sun too, give way in proportion to their output above its minimum.
+    wind and sun too, give way in proportion to their output above its minimum. That of an
+    external grid may be an export.
     """
 
     kind: Literal["load", "generation", "transfer"]
@@ -70,7 +71,9 @@ class Addition:
         """Each unit's change for a MW, and the MW that the units can rise by and can fall by."""
         rising, falling = self._movers(grid)
         up_mw = (offers.capacity_mw - points.unit_p_mw).clip(0) * (points.unit_online & rising)
-        down_mw = (points.unit_p_mw - offers.lower_mw.clip(0)).clip(0) * falling
+        exports = grid.units.kind == UnitKind.EXTERNAL
+        least_mw = np.where(exports, offers.lower_mw, offers.lower_mw.clip(0))
+        down_mw = (points.unit_p_mw - least_mw).clip(0) * (points.unit_online & falling)
         most_up_mw, most_down_mw = up_mw.sum(axis=1), down_mw.sum(axis=1)
         share = up_mw / most_up_mw.clip(1e-9)[:, None] - down_mw / most_down_mw.clip(1e-9)[:, None]
         share[:, -1] += self.kind == "generation"

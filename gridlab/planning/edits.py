@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gridlab.errors import InputError, found_in, gather
+from gridlab.errors import InputError, found_in, gather, listing
 from gridlab.grid.assemble import distinct_ids, table_of
 from gridlab.grid.case import Branch, Load, SwitchedShunt, Unit
 from gridlab.grid.kinds import is_dispatchable
@@ -41,7 +41,12 @@ def edited_grid(grid: Grid, change: Change) -> Grid:
     gather(*(partial(found_in(at)(step), one) for at, step in steps for one in vars(change)[at]))
     edit.retire()  # first, so that a load can take another's place
     gather(*(partial(found_in("add_load")(edit.add_load), one) for one in change.add_load))
-    return across_switches(left_energised(edit.grid, change.out_of_service))
+    new = across_switches(left_energised(edit.grid, change.out_of_service))
+    added: list[NewShunt | NewUnit] = [*change.add_shunt, *change.add_unit]
+    homes = [real_bus(grid, one.bus) for one in added]
+    if len(dead := np.setdiff1d(grid.buses.number[homes], new.buses.number)):
+        raise InputError(f"out_of_service cuts off what is added at bus {listing(dead)}.")
+    return new
 
 
 def real_bus(grid: Grid, number: int) -> int:
@@ -52,8 +57,6 @@ def real_bus(grid: Grid, number: int) -> int:
 
 
 class _Edit:
-    """Names are looked up in the grid as it was, where a second circuit makes none ambiguous."""
-
     def __init__(self, grid: Grid) -> None:
         self.grid = self._old = grid
         self._retired: dict[str, list[int]] = defaultdict(list)
@@ -121,6 +124,11 @@ class _Edit:
 
     def add_unit(self, new: NewUnit) -> None:
         at, units, size_mw = real_bus(self._old, new.bus), self.grid.units, new.p_max_mw
+        if new.cost_per_mwh and not (self._old.units.cost_per_mwh > 0).any():
+            raise InputError(
+                f"The unit at bus {new.bus} has a cost_per_mwh, but the grid's own units have no "
+                "costs to set it against. Leave it out, or give theirs in a table of units."
+            )
         label = _free_id(units.machine_id[units.bus == at])
         is_condenser = new.kind == UnitKind.CONDENSER
         # An inverter with no range of its own gets that of operation.inverter_power_factor.
@@ -173,6 +181,8 @@ class _Edit:
         gone, loads = self._retired, self._old.loads
         self._set("branches", gone["branches"], in_service=False)
         self._set("units", gone["units"], available=False, online=False)
+        for name in ("branches", "units"):
+            self._mark(getattr(self._old, name).name[gone[name]].tolist(), "retired")
         for at in set(gone["loads"]):
             self._draw(loads.bus[at], -loads.whole_mva()[at])
         on_buses = np.flatnonzero(np.isin(loads.bus, gone["bus_loads"])).tolist()
@@ -194,8 +204,7 @@ class _Edit:
         self._set("buses", at, load_mw=round(mw, 9), load_mvar=round(mvar, 9))
 
     def _branch(self, name: str) -> int:
-        is_new = name in self.grid.branches.name[len(self._old.branches) :]
-        table, at = find_element(self.grid if is_new else self._old, name)
+        table, at = find_element(self.grid, name)
         if table != "branch":
             raise InputError(f"{name!r} is a unit, and not a branch.")
         return at
@@ -204,7 +213,11 @@ class _Edit:
         taken = np.r_[self.grid.branches.name, self.grid.units.name]
         if stated.strip() in taken:
             raise InputError(f"The grid already has a branch or unit called {stated!r}.")
-        return stated.strip() or _free_name(address, taken)
+        self._mark([name := stated.strip() or _free_name(address, taken)], "added")
+        return name
+
+    def _mark(self, names: list[str], how: str) -> None:
+        self.grid = replace(self.grid, varied=(*self.grid.varied, *((n, how) for n in names)))
 
     def _set(self, name: str, at: int | Sequence[int], **values: Any) -> None:
         table = getattr(self.grid, name)

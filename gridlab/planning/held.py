@@ -14,6 +14,7 @@ from gridlab.year.hours import Hours, absorb, settle
 from gridlab.year.islands import islands_of
 from gridlab.year.operate import Operation, concluded, lack_of_supply, system_of
 from gridlab.year.policy.outlook import Schedule
+from gridlab.year.securing.breaches import INTACT_CASE
 from gridlab.year.securing.orders import Watch
 from gridlab.year.series import Series, bus_loads
 from gridlab.year.settings import OperationSettings
@@ -73,13 +74,21 @@ def _same_controls(old: Grid, grid: Grid) -> Integers:
 
 
 def carried_watch(old: Grid, watch: Watch, grid: Grid, lists: Contingencies) -> Watch:
-    """It has the new outages too, and no gates."""
+    """It has the new outages too, and the gates on the branches that are as they were."""
     was, now = (np.array([o.name for o in lists.outages(one)], dtype=str) for one in (old, grid))
-    at = positions(now, was)
+    at, case = positions(now, was), np.append(positions(was, now), INTACT_CASE)
+    branch, new = positions(old.branches.name, grid.branches.name), grid.branches
+    same = (branch >= 0) & new.in_service[branch]
+    same &= new.rating_mva[branch] == old.branches.rating_mva
     return Watch(
         outages=len(now),
         watched=np.flatnonzero(np.isin(at, [-1, *watch.watched])).tolist(),
         usual=np.flatnonzero(np.isin(at, watch.usual)).tolist(),
+        gates=[
+            (int(case[own]), int(branch[on]), mw)
+            for own, on, mw in watch.gates
+            if same[on] and (own == INTACT_CASE or case[own] >= 0)
+        ],
     )
 
 
@@ -117,7 +126,8 @@ def hold_days(
     rows = np.flatnonzero(reason == "")
     hours[rows] = settle(grid, hours[rows])
     system = system_of(grid, series, settings, lists, watch.watched)
-    orders = replace(watch.orders(watch.watched, len(rows)), chased=lambda kind, intact: False)
+    orders = watch.orders(watch.watched, len(rows))
+    orders = replace(orders, gates={}, chased=lambda kind, intact: False)
     return concluded(system, series.time, hours, hours.copy(), reason, orders, ~lost), schedule
 
 

@@ -22,6 +22,12 @@ def _positive(value: float | None) -> tuple[bool, str]:
     return value is not None and value <= 0, f"must be above zero; got {value}"
 
 
+def _emergency(mva: float | None, normal_mva: float | None) -> tuple[bool, str]:
+    if mva is not None and mva < (normal_mva or 0):
+        return True, "is under rating_mva"
+    return _positive(mva)
+
+
 @dataclass(frozen=True, kw_only=True)
 class NewShunt:
     """A capacitor, or with negative Mvar a reactor. With `steps` it is a switched shunt."""
@@ -64,7 +70,8 @@ class NewBranch:
                 'a new branch needs from_bus, to_bus and x_pu, or else like = "BRANCH" for a '
                 "parallel circuit."
             )
-        _broken("a new branch", emergency_rating_mva=_positive(self.emergency_rating_mva))
+        emergency = _emergency(self.emergency_rating_mva, self.rating_mva)
+        _broken("a new branch", emergency_rating_mva=emergency)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,7 +81,8 @@ class NewRating:
     emergency_rating_mva: float | None = None  # by default it keeps its ratio to the other
 
     def __post_init__(self) -> None:
-        _broken(f"branch {self.branch}", emergency_rating_mva=_positive(self.emergency_rating_mva))
+        emergency = _emergency(self.emergency_rating_mva, self.rating_mva)
+        _broken(f"branch {self.branch}", emergency_rating_mva=emergency)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,6 +112,11 @@ class NewUnit:
             f"the {self.kind} unit at bus {self.bus}",
             p_max_mw=(self.p_max_mw, "must be zero") if is_condenser else _positive(self.p_max_mw),
             p_min_mw=((self.p_min_mw or 0) > self.p_max_mw, "is above p_max_mw"),
+            p_mw=((self.p_mw or 0) > self.p_max_mw, "is above p_max_mw"),
+            vm_setpoint_pu=(
+                self.vm_setpoint_pu is not None and not 0.8 <= self.vm_setpoint_pu <= 1.2,
+                f"must be from 0.8 to 1.2; got {self.vm_setpoint_pu}",
+            ),
             q_max_mvar=(is_condenser and self.q_max_mvar is None, "is missing"),
             storage_mwh=(is_store and not (self.storage_mwh or shapes), "is missing"),
             like=(shapes > 1, "and series cannot both be given"),

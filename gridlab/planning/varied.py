@@ -27,8 +27,6 @@ def varied(grid: Grid, series: Series, change: Change) -> tuple[Grid, Series]:
     """Of a grid as it was read. One InputError lists all that does not fit it."""
     new = edited_grid(grid, change)
     first = len(new.units) - len(change.add_unit)
-    if first < 0 or (new.buses.number[new.units.bus[first:]] != _homes(grid, change)).any():
-        raise InputError("A new unit is on a bus that out_of_service cuts off.")
     shapes = {
         at: mw
         for at, unit in enumerate(change.add_unit, first)
@@ -52,11 +50,6 @@ def varied(grid: Grid, series: Series, change: Change) -> tuple[Grid, Series]:
 def positions(names: np.ndarray, among: np.ndarray) -> Integers:
     """Of each name among the others, or −1."""
     return pd.Index(among).get_indexer(names).astype(np.int64)
-
-
-def _homes(grid: Grid, change: Change) -> list[int]:
-    joined = dict(grid.joined_buses)
-    return [joined.get(unit.bus, unit.bus) for unit in change.add_unit]
 
 
 @found_in("add_unit")

@@ -16,7 +16,7 @@ TABLES: dict[str, Any] = {
     for name, kind in get_type_hints(Grid).items()
     if isinstance(kind, type) and issubclass(kind, Table)
 }
-_PAIRS = ("joined_buses", "three_winding", "area_names", "zone_names")
+_PAIRS = ("joined_buses", "three_winding", "area_names", "zone_names", "varied")
 # Format 1 has four of the tables, and lacks the columns that come with controls.
 _DEFAULTS = vars(Bus(number=0)) | vars(Unit(bus=0, q_weight=1.0))
 

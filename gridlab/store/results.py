@@ -30,6 +30,7 @@ from gridlab.store.files import (
 )
 
 SUMMARY = "summary.json"
+TEMPORARY_PREFIX = "gridlab-"  # of a folder that the user has not named
 _DRAFT, _COMMITTED, LOCK = ".gridlab-draft", ".gridlab-committed", ".gridlab-lock"
 
 # A table, a text, a file to copy, or what makes a text from the files that came before it.

@@ -35,6 +35,7 @@ class LoadedCase:
 
     name: str
     file: Path | None = None  # the study file, resolved
+    is_in_memory: bool = False  # some of its input is a net or a DataFrame
     settings: Study
     grid: Grid
     dynamics: Dynamics | None = None
@@ -126,6 +127,7 @@ def read_case(source: Source) -> LoadedCase | None:
     return LoadedCase(
         name=source.name,
         file=source.owner.file,
+        is_in_memory=source.net is not None or bool(source.frames),
         settings=source.settings,
         grid=grid,
         dynamics=dynamics,

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from gridlab.dynamics.typical import with_typical
 from gridlab.errors import InputError, found_in, gather, listed
 from gridlab.planning.edits import edited_grid
+from gridlab.planning.settings import OwnCandidate
 from gridlab.planning.variant import Change, NewUnit, Variant
 from gridlab.planning.varied import ReadUnit, varied
 from gridlab.store.files import checksum
@@ -51,6 +52,16 @@ def with_variant(study: LoadedStudy, variant: Variant) -> LoadedStudy:
         variant=variant,
         unvaried=study,
     )
+
+
+def checked_candidate(study: LoadedStudy, candidate: OwnCandidate) -> OwnCandidate:
+    """With its files read. It is built together with any variant that the study is."""
+    base, start = study.unvaried or study, study.variant or Change()
+    with found_in(f"candidate {candidate.name!r}"):
+        read = with_files_read(base, candidate)
+        grid, _ = varied(base.grid, base.series, with_files_read(base, start).plus(read))
+        study.settings.scan.contingency_study().notes(grid)
+    return read
 
 
 def with_files_read(study: LoadedStudy, change: Changed) -> Changed:

@@ -6,14 +6,20 @@ from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
+import tomli_w
+
 from gridlab.planning.variant import Variant
 from gridlab.study.load import LoadedCase
 from gridlab.study.settings import Study
 from gridlab.study.source import find_study
 
+_NO_FILES = "# The study's grid or tables were given in Python. Give these with them.\n\n"
 
-def study_with(study: LoadedCase, variants: Sequence[Variant], folder: Path) -> dict[str, Any]:
+
+def study_text(study: LoadedCase, variants: Sequence[Variant], folder: Path) -> str:
     """For a file in this folder: the study as it was run, with these variants for its own."""
+    if study.is_in_memory:
+        return _NO_FILES + tomli_w.dumps({"variants": as_written(variants)})
     base, written = study.file or study.settings.base, {}
     if isinstance(base, Path) and base.anchor == folder.anchor:
         written["base"] = Path(os.path.relpath(base, folder)).as_posix()
@@ -23,7 +29,7 @@ def study_with(study: LoadedCase, variants: Sequence[Variant], folder: Path) -> 
     for name, section in study.settings:
         if is_dataclass(section) and (own := as_written(section, getattr(stated, name))):
             written[name] = own
-    return written | {"variants": as_written(variants)}
+    return tomli_w.dumps(written | {"variants": as_written(variants)})
 
 
 def as_written(value: Any, usual: Any = None) -> Any:

@@ -11,7 +11,7 @@ from tests.command import gridlab as command
 from tests.flows.inline import inline
 from tests.planning.studies import FIXED, LEVELS, WIND, feeder, ring, write_study
 from tests.store.test_format_1 import FOLDER as FORMAT_1
-from tests.year.small import far_end_pu
+from tests.year.small import far_end_pu, unit
 
 X, RATING = 0.05, 90.0
 LOAD_MW = 100 * LEVELS
@@ -112,6 +112,31 @@ def test_a_held_dispatch_stays_where_one_that_is_operated_anew_would_change(tmp_
     np.testing.assert_allclose(mw["held"], mw["base"], atol=1e-6)
     assert np.abs(mw["anew"] - mw["base"]).max() > 10
     pd.testing.assert_frame_equal(found.scan("nothing").hours, found.scan("base").hours)
+
+
+def test_a_held_retirement_claims_no_saving_in_securing(tmp_path):
+    case = feeder(rating_mva=60.0)
+    case.units += [unit(n, 2, 50.0, 90.0, q_min_mvar=-50.0, q_max_mvar=50.0) for n in ("x", "y")]
+    variants = [{"name": "v", "hold_dispatch": True, "out_of_service": ["x", "y"]}]
+    found = gridlab.compare(write_study(tmp_path, case, operation=FIXED, variants=variants))
+    before, now = found.changes["v"]["totals"]["securing_cost"]
+    assert (before > 0, now) == (True, None)
+
+
+def test_other_criteria_are_not_like_for_like(compared, folder):
+    report = {"margin_criterion_percent": 900}
+    strict = gridlab.scan(folder, store=folder / "store", report=report)
+    ((name, changes),) = gridlab.compare(compared.scan("base"), strict).changes.items()
+
+    assert not any(own["not_like_for_like"] for own in compared.changes.values())
+    assert name == folder.name
+    assert "other criteria (report.margin_criterion_percent)" in changes["not_like_for_like"][0]
+
+
+def test_a_variant_with_no_solved_hour_is_named(tmp_path):
+    variants = [{"name": "smelter", "add_load": [{"bus": 2, "mw": 1500}]}]
+    with pytest.raises(gridlab.InputError, match=r"^smelter: "):
+        gridlab.compare(write_study(tmp_path, feeder(x=0.2), variants=variants))
 
 
 def test_results_of_format_1_can_be_on_either_side(compared, tmp_path):

@@ -5,6 +5,7 @@ import pytest
 from scipy.optimize import brentq
 
 import gridlab
+from gridlab.grid.model import UnitKind
 from tests.command import assert_refused
 from tests.command import gridlab as command
 from tests.flows.inline import inline
@@ -114,6 +115,16 @@ def test_generation_is_stopped_by_the_flow_back(tmp_path):
     found = headroom(tmp_path, case, kind="generation").hours
     assert_just_under(
         found, roots(lambda mw, load: sent_mva(max(mw - load, 0) + 0j, 0.01) - 100, 400)
+    )
+
+
+def test_an_external_grid_takes_the_export(tmp_path):
+    case = feeder(rating_mva=120.0, emergency_mva=900.0)
+    for source in case.units:
+        source.kind, source.p_min_mw = UnitKind.EXTERNAL, -2000.0
+    found = headroom(tmp_path, case, kind="generation").hours
+    assert_just_under(
+        found, roots(lambda mw, load: sent_mva(max(mw - load, 0) + 0j, 0.01) - 240, 600)
     )
 
 

@@ -1,8 +1,10 @@
 """Plans against exhaustive search, closed forms, and fresh scans of what they propose."""
 
+import tomllib
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import gridlab
@@ -16,7 +18,7 @@ from gridlab.study.variants import named_variant
 from tests.command import assert_refused
 from tests.command import gridlab as command
 from tests.flows.inline import inline
-from tests.planning.studies import FIXED, LEVELS, feeder, ring, sources, write_study
+from tests.planning.studies import FIXED, LEVELS, TIME, feeder, ring, sources, write_study
 from tests.year.small import bus, far_end_pu, line, unit
 
 PROJECTS = {
@@ -174,6 +176,26 @@ def test_securing_is_relieved_only_where_that_pays(dear, pays, tmp_path):
     for step in steps:
         saved = base["securing_cost"] - step["securing_cost"]
         assert (step["purpose"], saved > 0.1 * step["total_cost"] * 48 / 8760) == ("securing", True)
+
+
+def test_a_listed_circuit_can_be_doubled_and_the_plan_is_not_its_own_base(tmp_path):
+    case = ring()
+    case.branches[0].emergency_rating_mva = case.branches[0].rating_mva = 130.0
+    settings = {"scan": {"outages": ["1-2", "1-3"]}, "reinforce": {"kinds": ["parallel"]}}
+    out = tmp_path / "plan"
+    steps = gridlab.reinforce(write_study(tmp_path, case, **settings), out=out).steps
+
+    assert set(steps["element"]) <= {"a", "e"}
+    assert steps["hours_failing"].iloc[-1] == 0
+    with pytest.raises(gridlab.InputError, match="starts from"):
+        gridlab.reinforce(out / "plan.toml", variant="step 1", out=out)
+
+
+def test_a_plan_for_a_dataframe_names_no_file(tmp_path):
+    study = write_study(tmp_path, feeder(rating_mva=80.0), operation=FIXED)
+    plan = gridlab.reinforce(study, year={"load": pd.DataFrame({2: 100 * LEVELS}, TIME)})
+    written = tomllib.loads(plan.results.file("plan.toml").read_text(encoding="utf-8"))
+    assert written == {"variants": plan.variants} != {"variants": []}
 
 
 def test_it_says_why_hours_are_left(tmp_path):

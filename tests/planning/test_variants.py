@@ -14,7 +14,7 @@ from gridlab.study.variants import named_variant
 from gridlab.year.series import bus_loads
 from tests.command import assert_refused
 from tests.command import gridlab as command
-from tests.planning.studies import LEVELS, QUICK, TIME, WIND, ring, write_study
+from tests.planning.studies import LEVELS, QUICK, TIME, WIND, feeder, ring, sources, write_study
 from tests.year.small import line, plant, unit
 
 LOAD = {2: 120 * LEVELS, 3: 150 * LEVELS, 4: 60 * LEVELS}
@@ -186,6 +186,13 @@ def test_a_switched_shunt_leaves_the_cases_own_shunts_switching(tmp_path):
         ({"out_of_service": ["bus 5"]}, "is a bus"),
         ({"out_of_service": ["spur"], "add_load": [{"bus": 5, "mw": 1}]}, "bus 5"),
         ({"out_of_service": ["spur"], "add_unit": [{"bus": 5, "p_max_mw": 9}]}, "cuts off"),
+        ({"out_of_service": ["spur"], "add_shunt": [{"bus": 5, "mvar": 9}]}, "cuts off"),
+        ({"add_unit": [{"bus": 2, "p_max_mw": 9, "p_mw": 90}]}, "p_mw is above p_max_mw"),
+        ({"add_unit": [{"bus": 2, "p_max_mw": 9, "vm_setpoint_pu": 230}]}, "from 0.8 to 1.2"),
+        (
+            {"set_rating": [{"branch": "a", "rating_mva": 90, "emergency_rating_mva": 9}]},
+            "is under rating_mva",
+        ),
         ({"load_growth": 15}, "0.15 for 15%"),
         ({"load_growth": 1.15}, "0.15 for 15%"),
         ({"add_branch": [{"from_bus": 1, "to_bus": 2}]}, "needs from_bus, to_bus and x_pu"),
@@ -207,6 +214,37 @@ def test_a_bad_variant_is_refused_before_anything_runs(variant, words, tmp_path)
     assert_refused(command("compare", study, *places), words)
     assert any(words in problem for problem in gridlab.check(study))
     assert not (tmp_path / "out").exists()
+
+
+def test_a_cost_that_would_change_the_policy_is_refused(tmp_path):
+    case = feeder()
+    case.units = sources(cost=np.nan)
+    variants = [{"name": "v", "add_unit": [{"bus": 2, "p_max_mw": 9, "cost_per_mwh": 40}]}]
+    assert "no costs to set it" in gridlab.check(write_study(tmp_path, case, variants=variants))[0]
+
+
+def test_the_studys_names_keep_their_meaning(tmp_path):
+    variant = {"name": "v", "add_branch": [{"like": "1-2"}], "out_of_service": ["e"]}
+    variant["add_unit"] = [{"bus": 5, "p_max_mw": 9, "cost_per_mwh": 90}]
+    scan, operation = {"n_1": True, "outages": ["1-2", "e", "G5"]}, {"must_run": ["G5"]}
+    study = write_study(tmp_path, ring(), scan=scan, operation=operation, variants=[variant])
+    found = gridlab.scan(study, variant="v")
+    online = found.states("units").groupby("unit")["online"].all()
+
+    assert set(found.table("outage_ranking")["outage"]) == {"1-2", "G5"}
+    assert online["peaker"]
+    assert not online["G5:2"]
+
+
+def test_check_finds_a_list_or_a_candidate_that_does_not_fit(tmp_path):
+    variants = [{"name": "v", "out_of_service": ["e"]}]
+    reinforce = {"candidates": [{"name": "x", "cost": 1, "add_shunt": [{"bus": 9, "mvar": 5}]}]}
+    study = write_study(
+        tmp_path, ring(), scan={"outages": ["e"]}, variants=variants, reinforce=reinforce
+    )
+    listed, candidate = gridlab.check(study)
+    assert "variant 'v': All that the listed outages lose is out of service" in listed
+    assert "candidate 'x': add_shunt" in candidate
 
 
 def test_names_must_not_share_a_folder(tmp_path):

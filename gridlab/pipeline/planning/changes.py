@@ -28,6 +28,17 @@ _SECURITY = (
     "hours_with_no_cure_sought",
     "securing_cost",
 )
+_CRITERIA = (
+    "operation.vm_min_pu",
+    "operation.vm_max_pu",
+    "operation.emergency_vm_min_pu",
+    "operation.emergency_vm_max_pu",
+    "operation.max_deviation_percent",
+    "operation.spinning_reserve",
+    "scan.outages",
+    "scan.monitor",
+    "report.margin_criterion_percent",
+)
 _TAIL = 0.01
 _STUDIED = dataset.field("status") != "no_base_case"
 _UNSOLVED = _STUDIED & dataset.field("status").isin(UNSOLVED)
@@ -65,7 +76,7 @@ def compare_scans(before: Results, now: Results) -> dict[str, Any]:
         **{key: [was["hours"][key], is_["hours"][key]] for key in ("first", "last", "total")},
         "shared_hours": int(later.index.isin(earlier.index).sum()),
         "infeasible": [int(_infeasible(hours).sum()) for hours in (earlier, later)],
-        "not_like_for_like": list(_unlike(was.get("security"), is_.get("security"))),
+        "not_like_for_like": list(_unlike(was, is_)),
         "security": {
             key: [was["security"][key], is_["security"][key]]
             for key in _SECURITY
@@ -93,8 +104,9 @@ def _are_secured(*summaries: dict[str, Any]) -> bool:
     return all("security" in summary for summary in summaries)
 
 
-def _unlike(was: dict[str, Any] | None, is_: dict[str, Any] | None) -> Iterator[str]:
+def _unlike(before: dict[str, Any], after: dict[str, Any]) -> Iterator[str]:
     """Why a change may come from how the hours were made or judged, and not from the grid."""
+    was, is_ = before.get("security"), after.get("security")
     if was is None or is_ is None:
         which = "later" if was else "earlier"
         yield f"the {which} scan is from a version of gridlab that did not secure its hours"
@@ -105,6 +117,21 @@ def _unlike(was: dict[str, Any] | None, is_: dict[str, Any] | None) -> Iterator[
     then, now = ((found["outages_judged"], found["outages"]) for found in (was, is_))
     if then != now and (then[0] < then[1] or now[0] < now[1]):
         yield f"{then[0]:,} of {then[1]:,} outages were judged, and now {now[0]:,} of {now[1]:,}"
+    if changed := _differing(_criteria(before), _criteria(after)):
+        yield f"hours are judged by other criteria ({', '.join(changed)})"
+
+
+def _criteria(summary: dict[str, Any]) -> dict[str, Any]:
+    """The settings and files that decide whether an hour fails."""
+    settings, hashes = _by_name(summary["settings"]), summary["input_hashes"]
+    targets = summary["targets"].items()
+    lists = {name.split(":")[0]: own for name, own in hashes.items()}
+    return {
+        **{name: settings.get(name) for name in _CRITERIA},
+        **{f"the .{kind} file": lists.get(kind) for kind in ("con", "sub", "mon")},
+        **{name: found.get("direction") for name, found in targets},
+        "unstable_faults": "unstable_faults" in summary["targets"],
+    }
 
 
 def _infeasible(hours: pd.DataFrame) -> pd.Series:

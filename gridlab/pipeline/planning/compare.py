@@ -19,7 +19,7 @@ from gridlab.pipeline.scan.plan import ScanPlan, plan_scan
 from gridlab.pipeline.work import Workers
 from gridlab.planning.variant import BASE, folder_name
 from gridlab.report.findings.comparison import DIFFERENCES_FILE
-from gridlab.store.results import SUMMARY, Results, replace_results
+from gridlab.store.results import SUMMARY, TEMPORARY_PREFIX, Results, replace_results
 from gridlab.study import LoadedStudy
 from gridlab.study.load import study_from
 from gridlab.study.source import find_study
@@ -85,7 +85,12 @@ def sides_of(
 
 def _labels(given: Sequence[LoadedStudy | Results]) -> list[str]:
     """A folder's or a study's name, and a number where that is not enough."""
-    names = [one.folder.resolve().name if isinstance(one, Results) else one.name for one in given]
+
+    def label(scan: Results) -> str:
+        name = scan.folder.resolve().name
+        return scan.summary["study"] if name.startswith(TEMPORARY_PREFIX) else name
+
+    names = [label(one) if isinstance(one, Results) else one.name for one in given]
     folders = [folder_name(name).casefold() for name in names]
     return [
         name if folders.count(folder) == 1 else f"{name} ({number})"
@@ -115,7 +120,8 @@ def compare(plan: ComparePlan, work: Workers) -> Results:
     for name, scan in plan.scans.items():
         if isinstance(scan, ScanPlan):
             work.say(f"Scan {name}.")
-            found[name] = workflow.findings(scan, work)
+            with found_in(name):
+                found[name] = workflow.findings(scan, work)
     for name, scan in plan.scans.items():
         scans[name] = (
             scan if isinstance(scan, Results) else workflow.published(scan, work, found[name])

@@ -21,6 +21,7 @@ from gridlab.planning.addition import Addition
 from gridlab.planning.stressed import NO_WORSE_POINTS
 from gridlab.reduction.budget import allowed_evaluations
 from gridlab.report.findings.headroom import HEADROOM_FILE, RANKING_FILE
+from gridlab.steady.n1.violations import POINTS
 from gridlab.store.entries import Entry
 from gridlab.store.results import Results
 from gridlab.study import LoadedStudy
@@ -200,7 +201,7 @@ def _assumptions(plan: HeadroomPlan) -> list[str]:
         "Units give way in proportion to their output above its minimum, wind and sun among "
         "them.": kinds - {"load"},
         "A violation that an hour has already may grow by "
-        f"{NO_WORSE_POINTS:g}% of a rating, or {NO_WORSE_POINTS / 500:g} p.u.": True,
+        f"{NO_WORSE_POINTS:g}% of a rating, or {NO_WORSE_POINTS / POINTS[-1]:g} p.u.": True,
         "The load margin is no criterion, since the study's targets do not have it.": not margin,
     }
     return [note for note, applies in notes.items() if applies]

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
-import tomli_w
 
 from gridlab.pipeline.planning.outcomes import outcome_changes
 from gridlab.pipeline.planning.publishing import about, with_report
@@ -20,7 +19,7 @@ from gridlab.report.findings.plan import PLAN_FILE, STUDY_FILE
 from gridlab.report.outcome import by_count, named_in
 from gridlab.store.results import Results
 from gridlab.study import LoadedStudy
-from gridlab.study.written import as_written, study_with
+from gridlab.study.written import as_written, study_text
 
 PLAN_FILES = PLAN_FILE, STUDY_FILE
 _COLUMNS = ("step", "kind", "element", "size", "unit", "cost", "purpose", "hours_failing")
@@ -44,7 +43,7 @@ class Step(NamedTuple):
 
     @property
     def has_costs(self) -> bool:
-        return bool((self.security["securing_cost"] or 0) > 0)
+        return bool(round(self.security["securing_cost"] or 0) > 0)
 
 
 def publish_plan(
@@ -82,7 +81,7 @@ def publish_plan(
         {"step": int, "size": float, "cost": float, "hours_failing": int}
         | dict.fromkeys(["kind", "element", "unit", "purpose"], "string")
     )
-    files = [(PLAN_FILE, table), (STUDY_FILE, tomli_w.dumps(study_with(study, variants, out)))]
+    files = [(PLAN_FILE, table), (STUDY_FILE, study_text(study, variants, out))]
     summary = {"plan": found, **about(scan, cost_assumptions(study.settings.reinforce), record)}
     return scan.grid.store.publish(out, with_report(files), summary)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gridlab.errors import InputError, found_in, gather
+from gridlab.errors import InputError, gather
 from gridlab.pipeline.planning.plan_results import PLAN_FILES, Step, publish_plan
 from gridlab.pipeline.planning.publishing import check_out
 from gridlab.pipeline.planning.samples import dear_sample, failing_sample
@@ -20,10 +20,10 @@ from gridlab.pipeline.scan.targets.unstable_faults import UnstableFaults
 from gridlab.pipeline.scan.workflow import Chunks, Steps
 from gridlab.pipeline.work import Workers
 from gridlab.planning.reinforcing.catalogue import Catalogue, Plan, change_of, cost_of
-from gridlab.planning.settings import OwnCandidate, ReinforceSettings
+from gridlab.planning.settings import ReinforceSettings
 from gridlab.planning.variant import Variant
-from gridlab.planning.varied import varied
 from gridlab.reduction.summary import representative_weights
+from gridlab.report.findings.plan import STUDY_FILE
 from gridlab.report.outcome import outcomes_of
 from gridlab.report.words import counted
 from gridlab.store.entries import Entry
@@ -31,7 +31,8 @@ from gridlab.store.grid import to_tables
 from gridlab.store.results import Results
 from gridlab.store.year import grid_from_tables
 from gridlab.study import LoadedStudy
-from gridlab.study.variants import with_files_read, with_variant
+from gridlab.study.source import find_study
+from gridlab.study.variants import checked_candidate, with_variant
 
 _MOST_MENDINGS, _LEFT_SHARE = 2, 0.02  # of the failing hours, which is not worth another
 
@@ -58,7 +59,9 @@ def plan_reinforcing(study: LoadedStudy, *, store: Path, out: Path, seed: int = 
     if study.held:
         raise InputError("A plan is verified by operating the year anew. Remove hold_dispatch.")
     settings, out = study.settings.reinforce, check_out(out, "plan", PLAN_FILES)
-    candidates = gather(*(partial(_checked, study, one) for one in settings.candidates))
+    if study.file and out / STUDY_FILE in (study.file, *find_study(study.file).bases):
+        raise InputError(f"The study starts from {out / STUDY_FILE}. Choose another --out.")
+    candidates = gather(*(partial(checked_candidate, study, one) for one in settings.candidates))
     plan = partial(plan_scan, store=store, out=out / "scan", seed=seed)
     scan = plan(study)
     return ReinforcePlan(
@@ -69,12 +72,6 @@ def plan_reinforcing(study: LoadedStudy, *, store: Path, out: Path, seed: int = 
         scan_of=lambda variant: plan(with_variant(study.unvaried or study, variant)),
         out=out,
     )
-
-
-def _checked(study: LoadedStudy, candidate: OwnCandidate) -> OwnCandidate:
-    with found_in(f"candidate {candidate.name!r}"):
-        varied(study.grid, study.series, read := with_files_read(study, candidate))
-    return read
 
 
 def reinforce(plan: ReinforcePlan, work: Workers) -> Results:

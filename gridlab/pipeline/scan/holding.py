@@ -22,12 +22,12 @@ def hold_hours(
     watch = carried_watch(old, watch, new, lists)
     operation, planned = hold_days(old, points, planned, new, hours, settings, lists, watch)
 
-    actions, gone = (
-        chunk.frame("actions"),
-        {*old.units.name} - {*new.units.name[new.units.available]},
-    )
+    actions = chunk.frame("actions")
+    gone = actions["element"].isin({*old.units.name} - {*new.units.name[new.units.available]})
+    # Without a retired unit's part, the rest of an hour's actions would pass for a saving.
+    actions["cost"] = actions["cost"].mask(actions["time"].isin(actions["time"][gone]))
     stand = actions["time"].isin(hours.time[operation.status != "infeasible"])
-    actions = actions[stand & ~actions["element"].isin(gone)].reset_index(drop=True)
+    actions = actions[stand & ~gone].reset_index(drop=True)
     return (
         operation_tables(hours, operation)
         | {"actions": actions}

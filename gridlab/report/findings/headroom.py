@@ -55,7 +55,9 @@ def headroom_chapter(summary: Summary, read: Read) -> Chapter:
         sections=[
             Section("Duration curves", [Plot(figure)]),
             *(
-                Section(name.capitalize(), _direction(own, is_whole), printed=len(ranking) == 1)
+                Section(
+                    name[0].upper() + name[1:], _direction(own, is_whole), printed=len(ranking) == 1
+                )
                 for name, own in by_direction.items()
             ),
         ],

@@ -84,7 +84,7 @@ def _verdict(plan: Summary) -> Iterator[str]:
     else:
         yield f"The plan has {cost}, which securing would repay."
     was, now = base["securing_cost"], last["securing_cost"]
-    if was and now is not None:
+    if round(was or 0) and now is not None:
         yield f"The cost of securing goes from {was:,.0f} to {now:,.0f}."
     yield f"It is a good plan, if perhaps not the cheapest. {STUDY_FILE} has it as variants."
 

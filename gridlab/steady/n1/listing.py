@@ -113,6 +113,8 @@ class _Reading:
             return branches | equipment.unit_outages(self.subsystems.real)
         losses = self.listed(lists.listed, known={})
         if not lists.con:
+            if not (losses or self.problems.lines):
+                self.problems.add("All that the listed outages lose is out of service.")
             return losses
         read = self.problems.attempt(read_contingencies, lists.con, self.subsystems)
         if read is None:
@@ -140,7 +142,8 @@ class _Reading:
                 parts = [known.get(name) or self._element(name) for name in item.elements]
             except InputError as error:
                 self.problems.add(f"In the outage {item.label!r}: {error}")
-            else:
+                continue
+            if any(parts):
                 losses[item.label] = [lost for part in parts for lost in part]
         return losses
 
@@ -171,8 +174,13 @@ class _Reading:
         refuse([*self.problems.lines, *bad])
 
     def _element(self, name: str) -> list[Lost]:
-        if lost := self.equipment.in_service(self.equipment.named(name)):
+        """Nothing is lost of what a variant has retired."""
+        grid, named = self.grid, self.equipment.named(name)
+        if lost := self.equipment.in_service(named):
             return lost
+        table, at = named[0]
+        if table != "loads" and (getattr(grid, table).name[at], "retired") in grid.varied:
+            return []
         raise InputError(f"{name!r} is already out of service.")
 
 
