@@ -1,7 +1,8 @@
 """Headroom in lightsim2grid: bisection with its contingency analysis, and a check of answers.
 
 The direction and the criteria are written here again, from the manual. lightsim2grid cannot switch
-a shunt, so in the race they stay as each hour has them, for both sides' answers.
+a shunt, so answers are compared with them fixed as each hour has them. gridlab is timed with them
+acting.
 """
 
 import tempfile
@@ -27,7 +28,7 @@ from harness.race import DisagreementError, Result, cpu_seconds
 from harness.years import rts_folder, rts_study, rts_year
 
 BUS, PEER_HOURS = 118, 24
-LEAST_AGREEING = 0.8  # of the hours: its quick settings give up on outages near collapse
+LEAST_AGREEING = 0.9  # of the hours: its quick settings give up on outages near collapse
 NO_WORSE = 0.1  # points, each 1% of a rating, 0.002 p.u. or a MW
 
 Key = tuple[str, str, str]  # the limit, the element and the outage, as in headroom.parquet

@@ -51,7 +51,8 @@ class Stressed:
         self.solved: Flags = points.unit_online @ grid.units.dispatchable
         self._known = np.zeros((len(points), len(self.judge.outages) + 1), dtype=bool)
         self._unsolved = self._known.copy()
-        # When each hour was last judged: the cases near a voltage's limit, and those that step.
+        # When each hour was last judged: the cases near or past a voltage's limit, and those that
+        # step.
         self.close, self.stepped = self._known.copy(), self._known.copy()
         self._before = pd.Series([], pd.Index([], dtype=np.int64), dtype=float)  # points, by key
 
@@ -109,6 +110,8 @@ class Stressed:
             )
             found.append(after.at(at))
             if mw.any():
+                past = after[(after.case >= 0) & after.is_of_voltage()]
+                close[past.hour, past.case] = True
                 self.close[rows[at], :-1], self.stepped[rows[at], :-1] = close, stepped
         if self._margin and len(at := np.flatnonzero(hours.solved & cases[:, -1])):
             found.append(self._margin.breaches(self.judge, solution[at], cases[at, :-1]).at(at))

@@ -27,7 +27,7 @@ from gridlab.store.results import Results
 from gridlab.study import LoadedStudy
 
 ALL_BUSES = "all"
-_MOST_HOURS = 1200  # of a task, which has a second's work however few they are
+_MOST_HOURS = 2200  # of a task, which has a second of work however few they are
 LEAST_HOURS = 12  # under a budget
 SHARES = {"firm_mw": 1.0, "mw_99": 0.99, "mw_95": 0.95, "median_mw": 0.5}  # of the hours
 # Under a budget, the hours at these ends are always evaluated. They take a quarter of it.

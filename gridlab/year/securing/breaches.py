@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from gridlab.grid.model import Floats, Integers, Table
+from gridlab.grid.model import Flags, Floats, Integers, Table
 from gridlab.steady.n1.violations import POINTS
 
 INTACT_CASE = -1
@@ -82,6 +82,9 @@ class Breaches(Table):
     def points(self) -> Floats:
         """Of severity, as outages are ranked by."""
         return _POINTS[self.kind] * (self.value - self.limit)
+
+    def is_of_voltage(self) -> Flags:
+        return (self.kind > Kind.OVERLOAD) & (self.kind < Kind.RESERVE)
 
     def rows(self) -> Iterator[Breach]:
         return map(

@@ -123,7 +123,7 @@ class Judge:
         alarm = np.where(kept, standing.alarm, self._sooner(standing, within))
         found, stepped = self._after_outages(base, cases, replace(standing, alarm=alarm))
         close, near = np.zeros_like(cases), found.points() <= POINTS[-1] * EDGE
-        near &= (found.kind > Kind.OVERLOAD) & (found.kind < Kind.RESERVE)
+        near &= found.is_of_voltage()
         close[found.hour[near], found.case[near]] = True
         return found[~near], close, stepped
 
