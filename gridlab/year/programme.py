@@ -11,19 +11,16 @@ from gridlab.grid.model import Floats, Integers
 
 Bounds = tuple[Floats, Floats]
 
+# Every coefficient is a fraction of a MW, so scaling is seldom worth its time. Without it the
+# simplex can stall just short of the optimum, and HiGHS's own settings then take over.
+_QUICK = {"presolve": "off", "simplex_scale_strategy": 0, "simplex_dual_edge_weight_strategy": 0}
+
 
 class Solver:
     """One for many programmes. Nothing passes from one to the next."""
 
     def __init__(self) -> None:
-        self._highs = highspy.Highs()
-        for option, value in (
-            ("output_flag", False),
-            ("presolve", "off"),
-            ("simplex_scale_strategy", 0),  # every coefficient is a fraction of a MW
-            ("simplex_dual_edge_weight_strategy", 0),
-        ):
-            self._highs.setOptionValue(option, value)
+        self._quick, self._careful = _highs(**_QUICK), _highs()
 
     def minimise(
         self, price: Floats, columns: Bounds, rows: Bounds, matrix: Floats | sparse.csc_array
@@ -36,7 +33,7 @@ class Solver:
             entries = np.searchsorted(column, np.arange(width + 1)), row, matrix[row, column]
         else:
             entries = matrix.indptr, matrix.indices, matrix.data
-        highs, continuous = self._highs, np.zeros(width, dtype=np.int32)
+        continuous = np.zeros(width, dtype=np.int32)
         shape: tuple[Any, ...] = (
             width,
             height,
@@ -45,11 +42,12 @@ class Solver:
             1,
             0.0,
         )
-        highs.passModel(*shape, price, *columns, *rows, *entries, continuous)  # type: ignore[call-overload]
-        highs.run()
-        if (status := highs.getModelStatus()) != highspy.HighsModelStatus.kOptimal:
-            raise RuntimeError(f"The dispatch always has an optimum, but HiGHS reports {status}.")
-        return np.array(highs.getSolution().col_value)
+        for highs in (self._quick, self._careful):
+            highs.passModel(*shape, price, *columns, *rows, *entries, continuous)  # type: ignore[call-overload]
+            highs.run()
+            if (status := highs.getModelStatus()) == highspy.HighsModelStatus.kOptimal:
+                return np.array(highs.getSolution().col_value)
+        raise RuntimeError(f"The dispatch always has an optimum, but HiGHS reports {status}.")
 
 
 class Programme:
@@ -79,6 +77,13 @@ class Programme:
         at = row.astype(np.int32), column.astype(np.int32)
         matrix = sparse.csc_array((factor, at), shape=(rows.shape[1], len(price)))
         return solver.minimise(price, (columns[0], columns[1]), (rows[0], rows[1]), matrix)
+
+
+def _highs(**options: Any) -> highspy.Highs:
+    highs = highspy.Highs()
+    for option, value in {"output_flag": False, **options}.items():
+        highs.setOptionValue(option, value)
+    return highs
 
 
 def _append(parts: list[Floats], *fields: ArrayLike) -> Integers:
