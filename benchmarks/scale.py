@@ -14,7 +14,7 @@ These are long, and run only if named. Each gives the CPU time and the peak memo
 processes of `gridlab scan`. Its ratio is CPU time over wall time.
 
 year_2000       ACTIVSg2000's year.
-n1_year_2000    The same with `--n-1`.
+n1_year_2000    The same with every outage in every hour, and the margin in 5% of the hours.
 n1_week_10k     A week of ACTIVSg10k with `--n-1`, and a given dispatch.
 """
 
@@ -32,7 +32,7 @@ BENCHMARKS = {
 }
 LONG = {
     "year_2000": lambda data: large_run("scan", write_texas, data),
-    "n1_year_2000": lambda data: large_run("scan", write_texas, data, "--n-1"),
+    "n1_year_2000": lambda data: large_run("scan", write_texas, data, "--n-1", "--budget", "0.05"),
     "n1_week_10k": lambda data: large_run("scan", write_week_10k, data, "--n-1"),
 }
 

@@ -146,6 +146,13 @@ def test_it_relieves_an_overload_with_the_kinds_that_it_may_build(kind, built, t
     assert steps["hours_failing"].iloc[-1] == 0
 
 
+def test_items_that_help_only_together_make_one_step(tmp_path):
+    """Either circuit is overloaded by the loss of the other, so one uprate cures no hour."""
+    settings = {"operation": FIXED, "reinforce": {"kinds": ["uprate"]}}
+    steps = gridlab.reinforce(write_study(tmp_path, feeder(rating_mva=80.0), **settings)).steps
+    assert steps[["step", "hours_failing"]].to_numpy().tolist() == [[1, 0], [1, 0]]
+
+
 def test_it_cures_hours_that_have_no_solution_on_top_of_a_variant(tmp_path):
     variants = [{"name": "more", "load_growth": 0.9}]
     load = {2: 300 * LEVELS[:8]}

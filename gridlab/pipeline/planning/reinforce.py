@@ -90,8 +90,10 @@ def reinforce(plan: ReinforcePlan, work: Workers) -> Results:
             break
         whole = better
 
-    steps = [base, *(planner.verified(whole.items[:end]) for end in _ends(whole.items, most_steps))]
-    del steps[1 + int(np.argmin([step.failing for step in steps])) :]
+    steps = [base]
+    for end in _ends(whole.items, most_steps):
+        if (step := planner.verified(whole.items[:end])).failing < steps[-1].failing:
+            steps.append(step)  # or else its items go with the next step that does better
     last = steps[-1]
     has_room = last.has_costs and len(steps) <= plan.settings.most_steps
     if has_room and (items := planner.for_securing(last)) != last.items:

@@ -14,6 +14,7 @@ from gridlab.year.securing.needs import needs_of
 MOST_TROUBLES = 6  # that are addressed at once
 HOURS_A_TROUBLE = 8  # in which its sensitivities are found
 SITES, LEAST_EFFECT = 2, 0.5  # of the best site's
+SHARES_OF_LARGEST = np.array([0.1, 0.3, 1.0])
 _NOT_THE_NETWORK = Kind.RESERVE, Kind.CAPACITY, Kind.SURPLUS
 
 
@@ -51,10 +52,16 @@ def shortlist(
 
 
 def _sizes(offered: list[float], built: float, needs: Floats) -> list[float]:
-    """The least that adds each of these needs to what is built, or else the largest."""
-    larger = [size for size in offered if size > built]
+    """The least that adds each of these needs to what is built, or else the largest.
+
+    Near collapse, sensitivities ask for more than is offered, and say nothing of the best size.
+    """
+    if not (larger := [size for size in offered if size > built]):
+        return []
+    if built + needs.min() > larger[-1]:
+        needs = (larger[-1] - built) * SHARES_OF_LARGEST
     at = np.searchsorted(larger, built + needs).clip(max=len(larger) - 1)
-    return [larger[k] for k in np.unique(at)] if larger else []
+    return [larger[k] for k in np.unique(at)]
 
 
 def _remedies(trial: Trial, breaches: Breaches) -> Iterator[tuple[str, str, Floats]]:
