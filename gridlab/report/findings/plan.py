@@ -16,7 +16,7 @@ from gridlab.report.blocks import (
 )
 from gridlab.report.findings.changes import TOTALS
 from gridlab.report.plots.charts import BLUE, RED, bars, ranked_bars
-from gridlab.report.words import clock, counted, joined, number
+from gridlab.report.words import clock, counted, joined, number, percent
 
 PLAN_FILE, STUDY_FILE = "plan.parquet", "plan.toml"
 
@@ -79,7 +79,7 @@ def _verdict(plan: Summary) -> Iterator[str]:
     if last["hours_failing"] < before:
         yield (
             f"With {cost}, the hours that need investment fall from {before:,} to "
-            f"{last['hours_failing']:,}, or by {1 - last['hours_failing'] / before:.1%}."
+            f"{last['hours_failing']:,}, or by {percent(1 - last['hours_failing'] / before)}."
         )
     else:
         yield f"The plan has {cost}, which securing would repay."
