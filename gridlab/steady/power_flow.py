@@ -21,7 +21,7 @@ from gridlab.steady.problem import Problem, Slack, plain
 from gridlab.steady.solution import Solution, Stepping
 from gridlab.steady.starts import flat_start
 
-Starts = Literal["all", "near", "none"]  # that the full solver may try
+Starts = Literal["all", "stepped", "near", "none"]  # that the full solver may try
 
 SHARE_FACTORS_FROM = 200  # buses
 STORED_WITHIN_PU = 2e-4  # files round their voltages
@@ -186,10 +186,10 @@ def _with_steps(
     sure: bool,
 ) -> Solution:
     """If it is `sure`, what these starts do not solve is taken to have no solution."""
-    solve_cases = partial(_solve, memory=memory, starts=starts)
-    solution = solve_cases(problem, start, start_row)
+    solution = _solve(problem, start, start_row, memory, starts)
     if problem.step.size and adjust:
-        return adjusted(solution, memory.bands, solve_cases, sure=sure)
+        again = partial(_solve, memory=memory, starts="stepped" if starts == "all" else starts)
+        return adjusted(solution, memory.bands, again, sure=sure)
     if problem.step.size:
         memory.bands.judge(solution)
     return solution
@@ -282,6 +282,11 @@ def _strategies(
         if remote:  # the file shows which controls give way to others
             yield strategy(stored, STORED_WITHIN_PU, patient=True)
     yield strategy(memory.flat_start)
+    is_large = len(buses) > 500
+    if is_large and starts == "stepped" and start is not None and not remote:
+        # Finding all its limits anew would take hundreds of iterations, and a step changes few.
+        yield strategy(start, DEADBAND_PU, patient=True)
+        return
     yield strategy(memory.flat_start, patient=True)
-    if len(buses) > 500 and (start is not None or has_solution):  # a flat start can be too far
+    if is_large and (start is not None or has_solution):  # a flat start can be too far
         yield strategy(stored if start is None else start, patient=True)

@@ -52,6 +52,7 @@ SOLVED, DIVERGED, NO_SOURCE, NEEDS_PIVOTING = 0, 1, 2, 3
 TOLERANCE_PU = 1e-8
 DEADBAND_PU = 1e-9  # so that rounding cannot switch a bus back and forth
 SMALL_PIVOT = 1e-9
+SAME_SHARE = 1e-4  # within which two mismatches are those of one state
 MOST_ANGLE_STEP_RAD = 1.5
 REUSE_FACTORS_BELOW = 0.01  # the size of a step that leaves the Jacobian all but unchanged
 REFILL_AT = LANES // 2  # idle lanes; loading one lane costs as much as loading all
@@ -91,11 +92,14 @@ class Queue(NamedTuple):
     last_mismatch: LaneArray
     excess: LaneArray  # the three parts of the last step's Excess
     switched: LaneArray
+    trail: LaneArray  # by patient iteration: a hash of the limits, and the mismatch after a switch
 
 
 def new_queue(strategy: Strategy, waiting: Integers, status: NDArray[np.int8]) -> Queue:
     counts = [np.full(LANES, IDLE, dtype=np.int64) for _ in range(3)]
-    by_lane = {name: lane_array() for name in Queue._fields[7:]} | {"excess": lane_array(3)}
+    trail = 1 + strategy.most_iterations * strategy.patient
+    by_lane = {name: lane_array() for name in Queue._fields[7:-1]}
+    by_lane |= {"excess": lane_array(3), "trail": lane_array(trail, 2)}
     counts.append(lane_array(dtype=np.int64))
     return Queue(strategy, waiting, status, *counts, **by_lane)
 
@@ -197,6 +201,7 @@ def judge(inputs: Inputs, queue: Queue, work: Workspace, lane: int) -> None:
         not mismatch < 1e20
         or queue.iterations[lane] >= queue.strategy.most_iterations
         or queue.since_switch[lane] >= queue.strategy.most_without_switch
+        or (queue.strategy.patient and _goes_in_circles(queue, work, lane))
     )
     if converged and _on_upper_branch(inputs.layout, queue, work, lane):
         queue.status[case], queue.case[lane], queue.solved[lane] = SOLVED, IDLE, case
@@ -205,6 +210,21 @@ def judge(inputs: Inputs, queue: Queue, work: Workspace, lane: int) -> None:
         queue.status[case], queue.case[lane] = NEEDS_PIVOTING if small_pivot else DIVERGED, IDLE
     elif mismatch > queue.last_mismatch[lane] / 20**2:
         queue.reuse[lane] = 0.0
+
+
+@inlined
+def _goes_in_circles(queue: Queue, work: Workspace, lane: int) -> bool:
+    """Whether a switch has led back to an earlier state, as it does for ever beyond a collapse."""
+    now, control, limits = queue.iterations[lane], work.state.control, 0
+    for i in range(len(control)):
+        limits = (31 * limits + int(control[i, lane])) & (2**48 - 1)
+    mismatch = work.linear.mismatch[lane] if queue.since_switch[lane] == 0 else np.nan
+    queue.trail[now, 0, lane], queue.trail[now, 1, lane] = limits, mismatch
+    for earlier in range(1, now):
+        is_as_far = abs(queue.trail[earlier, 1, lane] - mismatch) < SAME_SHARE * mismatch
+        if is_as_far and queue.trail[earlier, 0, lane] == limits:
+            return True
+    return False
 
 
 @inlined
