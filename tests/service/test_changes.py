@@ -111,6 +111,7 @@ def test_hours_that_are_secured_differently_are_not_like_for_like(rescan):
         "hours_secure": [0, 48],
         "hours_operation": [48, 0],
         "hours_investment": [0, 0],
+        "hours_with_no_cure_sought": [0, 0],
         "securing_cost": [0, pytest.approx(48 * two_bus.SECOND_UNIT_COST, rel=1e-4)],
     }
     card = changes_card(changes).markdown

@@ -59,7 +59,8 @@ def test_the_sample_is_the_built_in_study_for_two_weeks(sample):
 def test_every_setting_that_the_sample_suggests_exists(folder):
     study = folder / "study.toml"
     lines = study.read_text().splitlines()
-    study.write_text("\n".join(x.removeprefix("# ") if " = " in x else x for x in lines))
+    used = (x.removeprefix("# ") if " = " in x or "[[" in x else x for x in lines)
+    study.write_text("\n".join(used))
     missing = "units.csv", "dispatch.csv", "tpl.con"
     assert_faults(folder, *((name, "no such file") for name in missing))
 

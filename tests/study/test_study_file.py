@@ -9,6 +9,7 @@ import pytest
 
 from gridlab.dynamics.settings import Scenario
 from gridlab.errors import InputError
+from gridlab.planning.variant import Variant
 from gridlab.study.load import load_study, study_from
 from gridlab.study.settings import Study
 from gridlab.study.source import find_study
@@ -121,9 +122,10 @@ def test_the_manual_has_a_valid_example_and_every_setting():
     text = MANUAL.read_text(encoding="utf-8")
     example = Study.model_validate(tomllib.loads(re.search(r"```toml\n(.*?)```", text, re.S)[1]))
     assert example.year.files()["load"] == Path("load.csv")
-    for name in Study.model_fields:
-        section = text.partition(f"## `[{name}]`")[2].partition("\n## ")[0]
-        settings = getattr(example, name)
+    assert "base" in text.partition("\n## ")[0]
+    for name in Study.model_fields.keys() - {"base"}:
+        section = re.split(rf"## `\[+{name}\]+`", text)[1].partition("\n## ")[0]
+        settings = Variant if name == "variants" else getattr(example, name)
         nested = {"year": fields(SeriesFile), "dynamics": fields(Scenario)}.get(name, ())
         for field in (*fields(settings), *nested):
             assert f"`{field.name}`" in section, f"{name}.{field.name}"
