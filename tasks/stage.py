@@ -1,6 +1,8 @@
 """A workflow's stages as Prefect tasks. Prefect's own cache is off: it cannot see into files."""
 
+import ctypes
 import logging
+import platform
 from collections.abc import Callable
 from functools import cache, wraps
 from typing import Any, cast
@@ -24,10 +26,18 @@ def task_of(stage: Callable[..., Any]) -> Task[..., Any]:
 
     @wraps(stage)
     def run(*args: Any, **kwargs: Any) -> Any:
-        return _marked_if_cached(stage(*args, **kwargs))
+        found = stage(*args, **kwargs)
+        _give_back_memory()
+        return _marked_if_cached(found)
 
     named = cast(Any, run_name)  # Prefect's type for it asks for more than a function
     return task(cache_policy=NO_CACHE, persist_result=False, task_run_name=named)(run)
+
+
+def _give_back_memory() -> None:
+    """glibc keeps what a stage has freed, so that each worker would stay at its peak."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _marked_if_cached(found: Any) -> Any:
