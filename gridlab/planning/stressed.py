@@ -84,16 +84,15 @@ class Stressed:
             cases[rows, -1] = True
             before = self._breaches(rows, np.zeros(len(rows)), cases[rows])
             self._known |= cases
-            lost = before[(before.kind == Kind.NO_SOLUTION) & (before.value == 1)]
+            lost = before[before.kind == Kind.NO_SOLUTION]
             self._unsolved[lost.hour, lost.case] = lost.case >= 0
             points = pd.concat([self._before, pd.Series(before.points(), self._keys(before))])
             self._before = points.groupby(level=0).max()
 
     def _keys(self, breaches: Breaches) -> Integers:
         """A margin or a reserve is one criterion, whichever bus is weakest or unit is largest."""
-        element = np.where(
-            np.isin(breaches.kind, (Kind.MARGIN, Kind.RESERVE)), -1, breaches.element
-        )
+        is_one = np.isin(breaches.kind, (Kind.MARGIN, Kind.CONTROLS_STOPPED, Kind.RESERVE))
+        element = np.where(is_one, -1, breaches.element)
         elements = 1 + len(self._grid.branches) + len(self._grid.buses)
         indices = breaches.hour, breaches.case, breaches.kind, element
         return np.ravel_multi_index(indices, (*self._known.shape, len(Kind), elements), "wrap")

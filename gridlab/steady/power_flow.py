@@ -51,11 +51,23 @@ def solve(
     return solve_problem(problem, start, rows, adjust=adjust)
 
 
+def controls_stopped(base: Solution) -> tuple[Solution, Integers] | None:
+    """Where taps and shunts, left to act, meet a step with no solution, and in which rows."""
+    unsettled = np.isin(base.stepping, (Stepping.OUT_OF_BAND, Stepping.HUNTING, Stepping.STOPPED))
+    if not len(rows := np.flatnonzero(unsettled.any(axis=1))):
+        return None
+    acted = solve_problem(base.problem[rows], base.voltage_pu, rows, adjust=True)
+    stopped = (acted.stepping == Stepping.STOPPED).any(axis=1)
+    return (acted[stopped], rows[stopped]) if stopped.any() else None
+
+
 class OutageSolver:
     """`solve_outages` for many batches of cases, with the set-up done once.
 
     It is quickest with the cases of an hour together. With `share_factors`, the default on a large
     grid, they are first tried with the factors of their hour's intact Jacobian.
+
+    A step of a tap or shunt that has no solution in the intact hour is not taken after an outage.
     """
 
     def __init__(
@@ -67,6 +79,8 @@ class OutageSolver:
         self._start = base.voltage_pu
         self._problem = Problem.of(grid, points, outages, base.slack, base.q_limits, outputs_mw)
         self._memory = _Memory(self._problem)
+        if stops := controls_stopped(base):
+            self._memory.bands = self._memory.bands.ending_at(*stops, len(base))
         if len(grid.buses) >= SHARE_FACTORS_FROM if share_factors is None else share_factors:
             intact = replace(self._problem, outages=(*outages, INTACT))
             intact = intact.with_cases(hours, np.full(len(base), len(outages)))

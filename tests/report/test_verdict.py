@@ -11,7 +11,7 @@ from gridlab.report.findings.verdict import verdict
 from gridlab.report.outcome import named_in
 from gridlab.report.terminal import results_text
 from gridlab.year.securing.breaches import INTACT_CASE, Breaches, Kind
-from gridlab.year.securing.judge import STOPPED, Judge
+from gridlab.year.securing.judge import Judge
 from tests import two_bus
 from tests.report.pages import Page, trace
 from tests.report.test_security import HEAVY_MW, LIGHT_MW, scanned
@@ -156,9 +156,9 @@ def test_every_sentence_of_the_judge_gives_up_its_names(case):
         grid=SimpleNamespace(buses=names, branches=names, units=SimpleNamespace(name=["G 1"])),
         outages=[SimpleNamespace(name=outage)],
     )
-    kinds = [*Kind, Kind.NO_SOLUTION]
+    kinds = list(Kind)
     element = [-1 if kind == Kind.RESERVE and case == 0 else 0 for kind in kinds]
-    breaches = Breaches.of(0, case, kinds, element, [0.5] * len(Kind) + [STOPPED])
+    breaches = Breaches.of(0, case, kinds, element, 0.5)
 
     named = named_in(pd.Series(Judge.causes(judge, breaches))).fillna("")
 
@@ -166,7 +166,7 @@ def test_every_sentence_of_the_judge_gives_up_its_names(case):
     assert named["element"].tolist() == [branch, *["bus 9"] * 4, "", "", "", "bus 9", "", ""]
     assert named["kind"].tolist() == [
         *("overload", *["voltage"] * 4, "reserve", "balance", "balance", "margin"),
-        *("unsolved" * after, "controls"),
+        *("controls", "unsolved" * after),
     ]
     lost = [outage] * len(kinds) if after else ["G 1" * (kind == Kind.RESERVE) for kind in kinds]
     assert named["outage"].tolist() == lost

@@ -11,7 +11,7 @@ from gridlab.grid.steps import Steps, at_steps, shunt_steps_mvar
 from gridlab.steady.direction import Direction
 from gridlab.steady.hour import Hour
 from gridlab.steady.margin import load_margin, pv_curve
-from gridlab.steady.power_flow import OutageSolver, solve_outages
+from gridlab.steady.power_flow import OutageSolver, controls_stopped, solve, solve_outages
 from gridlab.steady.solution import Stepping
 from tests.steady.controlled import Slow, controlled_grid
 from tests.steady.test_controls import feeder, solved
@@ -109,6 +109,26 @@ def test_the_quick_way_leaves_a_collapse_to_the_full_solver(share_factors):
     after = solver.solve(first, first)
     # 1 / (2 X (1 − X B)) is 2.66 p.u. with three blocks, and 2.72 with four.
     assert 40 <= settings(after)[0] < 100 and after.stepping[0, 0] == Stepping.STOPPED
+
+
+@pytest.mark.parametrize("share_factors", [False, True])
+def test_a_step_with_no_solution_in_the_intact_hour_is_not_laid_to_an_outage(share_factors):
+    """270 MW need four blocks, with or without the weak second line. 240 MW need none."""
+    case = with_capacitors(270)
+    case.switched_shunts[0].low, case.switched_shunts[0].high = 0.1, 0.2
+    case.branches.append(Branch(from_bus=1, to_bus=2, impedance_pu=200j))
+    one = solved(case)
+    points = one.points[np.zeros(2, dtype=int)]
+    points.load_mw[0, 1], points.step[:] = 240.0, 4
+    base, rows = solve(one.grid, points), np.arange(2)
+
+    stopped, at = controls_stopped(base)
+    outages = [outage_of(base.grid, "", branches=[1])]
+    after = OutageSolver(base, outages, share_factors=share_factors).solve(rows, 0 * rows)
+
+    assert at.tolist() == [1] and settings(stopped) == approx([40])
+    assert after.solved.all() and (after.stepping == Stepping.AT_END).all()
+    assert after.points.step[:, 0].tolist() == [0, 4]
 
 
 def test_shunts_act_along_the_curve_only_if_asked():

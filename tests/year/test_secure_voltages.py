@@ -94,6 +94,19 @@ def test_a_tap_is_moved_by_hand_before_a_unit_is_started():
     assert solve(grid, operation.points).vm_pu[0, 1] == approx(expected_pu)
 
 
+def test_a_step_with_no_solution_fails_the_intact_hour_and_gets_a_unit_started():
+    """Without the capacitor, which is above its band, the line brings 250 Mvar at most."""
+    only = [SwitchedShunt(bus=2, mvar=320, blocks_mvar=(320.0,), low=0.95, high=1.0)]
+    grid = feeder(10 + 300j, local(q_min_mvar=-400, q_max_mvar=400), switched_shunts=only)
+    settings = {"voltage_schedules": "case", "lose": ["east"]}
+
+    as_it_comes, secured = (run(grid, security=way, **settings)[1] for way in ("none", "intact"))
+
+    assert as_it_comes.hourly.failed_criteria.item() == ["controls stopped"]
+    assert as_it_comes.hourly.cause.item() == "the next step of a tap or shunt has no solution"
+    assert secured.hourly.secure.item() and kinds(secured, 0) == {"start"}
+
+
 def test_the_nearest_unit_is_started_rather_than_the_cheapest():
     grid = feeder(100 + 0j, local("far", 1, 20), local(), x=0.5)
     grid, operation = run(grid, [0.4, 1.2], security="intact")

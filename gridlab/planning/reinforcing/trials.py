@@ -69,7 +69,7 @@ class Trial:
         worst = np.argsort(-np.round(found.points(), 6), kind="stable")
         worst = worst[found[worst].place_in_subject() == 0]
         units = 1 + (found.points()[worst] / POINTS_A_UNIT).clip(0, MOST_UNITS)
-        units[found.kind[worst] == Kind.NO_SOLUTION] = UNSOLVED_UNITS
+        units[found.kind[worst] >= Kind.CONTROLS_STOPPED] = UNSOLVED_UNITS
         units[~self.hours.solved[found.hour[worst]]] *= MOST_UNITS  # it hides all the others
         return pd.DataFrame({"hour": found.hour[worst], "breach": worst, "units": units})
 

@@ -28,10 +28,11 @@ class Kind(IntEnum):
     CAPACITY = 6  # for the load and the losses
     SURPLUS = 7  # of the units' least outputs over the load
     MARGIN = 8
-    NO_SOLUTION = 9
+    CONTROLS_STOPPED = 9  # since their next step has no solution
+    NO_SOLUTION = 10
 
 
-_POINTS = np.r_[POINTS, 1.0, 1.0, 1.0, -1000.0, 1e6]
+_POINTS = np.r_[POINTS, 1.0, 1.0, 1.0, -1000.0, 9e5, 1e6]
 
 
 class Subject(NamedTuple):

@@ -14,7 +14,7 @@ from gridlab.steady.margin import load_margin
 from gridlab.steady.n1.analysis import LEAST_SHORTFALL_MW
 from gridlab.steady.n1.listing import Monitoring, applies, batch_size
 from gridlab.steady.n1.violations import EDGE, POINTS, Monitor, Standing
-from gridlab.steady.power_flow import OutageSolver
+from gridlab.steady.power_flow import OutageSolver, controls_stopped
 from gridlab.steady.solution import Solution, Stepping, loading_percent
 from gridlab.year.hours import Hours, beyond
 from gridlab.year.islands import islands_of
@@ -22,7 +22,6 @@ from gridlab.year.reserve import uncovered_mw
 from gridlab.year.securing.breaches import CASES_A_SUBJECT, INTACT_CASE, Breaches, Kind
 from gridlab.year.settings import OperationSettings
 
-STOPPED = 0.9  # the value of a case that has no solution only at its controls' next step
 LOSSES_JUDGED = 4  # of an island's largest, for its reserve
 GIVEN_SLACK_SHARE = 0.05  # of the load: what the user's dispatch may miss it by, as losses explain
 
@@ -78,6 +77,11 @@ class Judge:
     def intact(self, hours: Hours, solution: Solution) -> Breaches:
         grid, low, high = self.grid, self.settings.vm_min_pu, self.settings.vm_max_pu
         found = [Breaches.of(np.flatnonzero(~hours.solved), INTACT_CASE, Kind.NO_SOLUTION)]
+        if stops := controls_stopped(solution):
+            stopped, rows = stops
+            weakest = np.maximum(load_margin(stopped).weak_buses[:, 0], 0)
+            at_step = Breaches.of(rows, INTACT_CASE, Kind.CONTROLS_STOPPED, weakest)
+            found.append(at_step[hours.solved[rows]])
 
         def note(where: Flags, kind: Kind, value: Floats, limit: float, of: Any = None) -> None:
             hour, at = np.nonzero(where & hours.solved[:, None])
@@ -143,19 +147,18 @@ class Judge:
         existing = existing[(existing.kind > Kind.OVERLOAD) & in_band]  # by a list's own limits
         found = [self._monitored(existing.case, INTACT_CASE, existing)]
         stepped = np.zeros_like(cases)
-        unsolved = np.zeros(cases.shape)  # the value of that breach; a hard case comes twice
+        stopped, unsolved = np.zeros((2, *cases.shape), dtype=bool)  # a hard case comes twice
         for hour, outage, after in self._solved(base, cases):
             _, broken = self._monitor.after(standing, hour, outage, after)
             rows = self._monitored(hour[broken.case], outage[broken.case], broken)
             found.append(self._with_ends(rows, after, broken.case))
             stepped[hour, outage] = (after.problem.step != base.problem.step[hour]).any(axis=1)
-            stopped = (after.stepping == np.int8(Stepping.STOPPED)).any(axis=1)
-            unsolved[hour, outage] = np.where(stopped, STOPPED, after.status == "diverged")
+            stopped[hour, outage] = (after.stepping == np.int8(Stepping.STOPPED)).any(axis=1)
+            unsolved[hour, outage] = after.status == "diverged"
             at = (short_mw := after.shortfall_mw) >= LEAST_SHORTFALL_MW
             found.append(Breaches.of(hour[at], outage[at], Kind.RESERVE, -1, short_mw[at]))
-        found.append(
-            Breaches.of(*np.nonzero(unsolved), Kind.NO_SOLUTION, -1, unsolved[unsolved > 0])
-        )
+        found.append(Breaches.of(*np.nonzero(stopped), Kind.CONTROLS_STOPPED))
+        found.append(Breaches.of(*np.nonzero(unsolved), Kind.NO_SOLUTION))
         return Breaches.concatenate(found), stepped
 
     def margins(self, base: Solution, cases: Flags, direction: Direction, least: float) -> Breaches:
@@ -218,8 +221,6 @@ class Judge:
             elif kind == Kind.RESERVE:
                 lost = f" for the loss of {grid.units.name[element]}" * bool(element >= 0)
                 text = f"reserve is {value:,.1f} MW short{lost}"
-            elif kind == Kind.NO_SOLUTION and value == STOPPED:
-                text = "the next step of a tap or shunt has no solution"
             elif kind == Kind.SURPLUS:
                 text = f"output that cannot be lowered is {value:,.1f} MW above load and losses"
             elif kind == Kind.CAPACITY:
@@ -238,4 +239,5 @@ _SENTENCES: dict[Any, str] = {
     Kind.VOLTAGE_DROP: "{bus} falls too far, to {value:.3f} p.u.,",
     Kind.VOLTAGE_RISE: "{bus} rises too far, to {value:.3f} p.u.,",
     Kind.MARGIN: "the load margin is {value:.1%}, with {bus} weakest",
+    Kind.CONTROLS_STOPPED: "the next step of a tap or shunt has no solution",
 }

@@ -45,6 +45,7 @@ class Act(Enum):
 # A number is support in Mvar, with at most so many starts.
 Ladder = tuple[int | Act, ...]
 _CUT = Act.CUT_FLOWS
+_UNSOLVED = (Act.HOLD_ESTIMATES, 1, 2, _CUT, 4, _CUT, 16, _CUT)
 _LADDERS: dict[int, Ladder] = {
     Kind.OVERLOAD: (Act.HOLD,) * 4,
     Kind.LOW_VOLTAGE: (4, 8, 8, _CUT, _CUT),
@@ -55,7 +56,8 @@ _LADDERS: dict[int, Ladder] = {
     Kind.CAPACITY: (Act.ADD_CAPACITY,) * 8,
     Kind.SURPLUS: (Act.MAKE_ROOM,),
     Kind.MARGIN: (1, 2, 4, _CUT, 8, _CUT, 16, _CUT),
-    Kind.NO_SOLUTION: (Act.HOLD_ESTIMATES, 1, 2, _CUT, 4, _CUT, 16, _CUT),
+    Kind.CONTROLS_STOPPED: _UNSOLVED,
+    Kind.NO_SOLUTION: _UNSOLVED,
 }
 _REACTIVE_OVERLOAD = (0, 0, Act.HOLD, Act.HOLD, 2, Act.HOLD)
 _COLLAPSE = (Act.HOLD_ESTIMATES, 1, 2, *(Act.STOP,) * 3, _CUT, 4, _CUT, 16, *(_CUT, 64) * 4, 1000)

@@ -64,7 +64,8 @@ def needs_of(
 ) -> Needs:
     """`points` and `idle` have a row for every hour."""
     kind, intact = breaches.kind, breaches.case == INTACT_CASE
-    lost, blind, over = kind == Kind.NO_SOLUTION, kind >= Kind.MARGIN, kind == Kind.OVERLOAD
+    blind, over = kind >= Kind.MARGIN, kind == Kind.OVERLOAD
+    lost = blind & (breaches.element < 0)  # with no weakest bus to go by
     low = np.isin(kind, (Kind.LOW_VOLTAGE, Kind.VOLTAGE_DROP))
     low &= ~(intact & bool(points.step.size))  # taps and shunts may do more than the best support
     before, now = _states(system, points, breaches, ~(lost & intact), ~blind)
