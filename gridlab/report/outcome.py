@@ -19,7 +19,7 @@ _KINDS = {  # each with its element, if it has one
     "voltage": r"^(bus \d+) (?:is at [\d.]+ p\.u\.|falls too far|rises too far)",
     "margin": r"^the load margin is .+?, with (bus \d+) weakest",
     "unsolved": r"^there is no solution after()",
-    "controls": r"^the next step of a tap or shunt()",
+    "controls": r"^the next step of a tap or shunt has no solution(?:, with )?(bus \d+|)",
     "reserve": r"^reserve is()",
     "balance": r"^output (?:is|that)()",
     "fault": r"\ba fault on ()",

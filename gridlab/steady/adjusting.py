@@ -21,6 +21,7 @@ Solver = Callable[[Problem, Complexes | None, Integers], Solution]
 
 MOST_TURNS = 3  # a control that wants to turn back more often is hunting
 SAME_PU = 1e-5  # the ends of a switch, unless an outage has opened it
+UNTOUCHED = 0.05  # of a band's width: an outage that moves its quantity less leaves it as it was
 EDGE = 1e-7  # so that rounding cannot put a control outside its band
 _OUT_OF_BAND = np.int8(Stepping.OUT_OF_BAND)
 
@@ -39,8 +40,9 @@ class Bands:
     low: Floats
     high: Floats
     effect: Floats  # 1 if a step up raises the quantity, else −1
-    ends: Integers  # by point or in one row for all, and by control: its first and last steps
+    last_step: Integers
     rank: Integers  # by name
+    stuck_at: Floats | None = None  # by point: its error if it stopped in the intact grid, or NaN
 
     @classmethod
     def of(cls, grid: Grid) -> Self:
@@ -51,7 +53,6 @@ class Bands:
         bus, node = np.r_[taps.regulated_bus, shunts.regulated_bus], node_of_bus(grid)
         shares = np.flatnonzero(np.bincount(node)[node[bus]] > 1)
         joined = [(k, other) for k in shares for other in np.flatnonzero(node == node[bus[k]])]
-        last = np.diff(Steps.of(grid).first) - 1
         return cls(
             acts=np.r_[taps.acts & tapped.in_service, shunts.acts],
             regulates=regulates,
@@ -63,21 +64,15 @@ class Bands:
             low=np.r_[taps.low, shunts.low],
             high=np.r_[taps.high, shunts.high],
             effect=np.r_[effect, np.where(shunts.regulates == Regulated.VOLTAGE, 1.0, -1.0)],
-            ends=np.c_[0 * last, last][None],
+            last_step=np.diff(Steps.of(grid).first) - 1,
             rank=np.argsort(np.argsort(Steps.of(grid).name)),
         )
 
-    def ending_at(self, stops: Solution, points: Integers, count: int) -> Self:
-        """In these of `count` points, a control's range ends where it has stopped in `stops`."""
-        ends = np.repeat(self.ends, count, axis=0)
-        case, control = np.nonzero(stops.stepping == Stepping.STOPPED)
-        side = 1 * (self.error(stops)[case, control] > 0)
-        ends[points[case], control, side] = stops.problem.step[case, control]
-        return replace(self, ends=ends)
-
-    def ends_of(self, problem: Problem, case: Integers, control: Integers) -> Integers:
-        """Two rows: the first steps and the last."""
-        return self.ends[problem.point_of_case[case] % len(self.ends), control].T
+    def stuck_as_in(self, stops: Solution, points: Integers, count: int) -> Self:
+        """What has stopped in these of `count` points is locked while it is left as it was."""
+        stuck_at = np.full((count, len(self.acts)), np.nan)
+        stuck_at[points] = np.where(stops.stepping == Stepping.STOPPED, self.error(stops), np.nan)
+        return replace(self, stuck_at=stuck_at)
 
     def error(self, solution: Solution) -> Floats:
         """How far each control is from its band, positive if a step up helps. NaN if locked."""
@@ -99,6 +94,10 @@ class Bands:
         error = self.effect * (np.clip(value, self.low - EDGE, self.high + EDGE) - value)
         dead = np.isnan(voltage_pu.take(self.own_bus, axis=1).real)
         error[~self.acts | dead | solution.problem.lost_controls()] = np.nan
+        if self.stuck_at is not None:
+            stuck_at = self.stuck_at[solution.problem.point_of_case]
+            untouched = np.abs(error - stuck_at) <= UNTOUCHED * (self.high - self.low)
+            error[untouched & (error != 0)] = np.nan
         return error
 
     def judge(self, solution: Solution) -> Floats:
@@ -106,8 +105,7 @@ class Bands:
         error, step, stepping = self.error(solution), solution.problem.step, solution.stepping
         stepping[:] = np.isnan(error) * np.int8(Stepping.LOCKED)  # or else in its band
         at = np.unravel_index(np.flatnonzero(np.abs(error) > 0), error.shape)
-        first, last = self.ends_of(solution.problem, *at)
-        at_end = np.where(error[at] > 0, step[at] >= last, step[at] <= first)
+        at_end = step[at] == np.where(error[at] > 0, self.last_step[at[1]], 0)
         stepping[at] = np.where(at_end, Stepping.AT_END, Stepping.OUT_OF_BAND)
         return error
 
@@ -144,10 +142,9 @@ def adjusted(solution: Solution, bands: Bands, solve: Solver, *, sure: bool) -> 
         moves = wants & ((turn + bands.rank) % (past.turns + 1) == 0)
         going, turn = wants.any(axis=1), turn + 1
         if len(at := np.flatnonzero(moves.any(axis=1))):
-            problem, ahead = solution.problem[rows[at]], step[at]
-            wanted = _next_steps(steps, step[at], error[at], past[at], moves[at])
-            ahead[moves[at]] = np.clip(wanted, *bands.ends_of(problem, *np.nonzero(moves[at])))
-            trial = solve(replace(problem, step=ahead), solution.voltage_pu, rows[at])
+            ahead = _next_steps(steps, step[at], error[at], past[at], moves[at])
+            problem = replace(solution.problem[rows[at]], step=ahead)
+            trial = solve(problem, solution.voltage_pu, rows[at])
             change = steps.setting[steps.rows(ahead)] - steps.setting[steps.rows(step[at])]
             past.moved[at] = np.where(moves[at], change, past.moved[at])
             np.copyto(past.error, error, where=moves)
@@ -166,8 +163,7 @@ def _support_unsolved(solution: Solution, bands: Bands, solve: Solver) -> None:
     """As its voltages fell, a grid would switch its reactors off and its capacitors on."""
     rows = np.flatnonzero(solution.status == "diverged")
     supports = bands.acts & (np.arange(len(bands.acts)) >= len(solution.grid.taps))
-    _, last = bands.ends_of(solution.problem, rows, np.arange(len(supports))[:, None])
-    step = np.where(supports, last, solution.problem.step[rows])
+    step = np.where(supports, bands.last_step, solution.problem.step[rows])
     changed = (step != solution.problem.step[rows]).any(axis=1)
     if len(rows := rows[changed]):
         trial = solve(replace(solution.problem[rows], step=step[changed]), None, rows)
@@ -186,7 +182,7 @@ def _write(solution: Solution, rows: Integers, other: Solution, kept: Flags) -> 
 def _next_steps(
     steps: Steps, step: Integers, error: Floats, past: _History, moves: Flags
 ) -> Integers:
-    """For each move, one step towards the band, or more if the last shows that it is far off.
+    """One step towards the band, or more if the last move shows that it is far off.
 
     That goes at most half the way, and twice as far as the last move.
     """
@@ -199,7 +195,10 @@ def _next_steps(
     along = np.cumsum(np.abs(np.diff(steps.setting, prepend=0.0)))  # rises over all the rows
     up = np.maximum(np.searchsorted(along, along[row] + reach, side="right") - 1, row + 1)
     down = np.minimum(np.searchsorted(along, along[row] - reach), row - 1)
-    return np.where(direction > 0, up, down) - steps.first[control]
+    first, last = steps.first[control], steps.first[control + 1] - 1
+    ahead = step.copy()
+    ahead[moves] = np.clip(np.where(direction > 0, up, down), first, last) - first
+    return ahead
 
 
 def _part_of_range(solution: Solution, buses: Integers) -> Floats:

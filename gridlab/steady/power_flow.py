@@ -67,7 +67,7 @@ class OutageSolver:
     It is quickest with the cases of an hour together. With `share_factors`, the default on a large
     grid, they are first tried with the factors of their hour's intact Jacobian.
 
-    A step of a tap or shunt that has no solution in the intact hour is not taken after an outage.
+    A tap or shunt that stops in the intact hour acts only after the outages that affect it.
     """
 
     def __init__(
@@ -80,7 +80,7 @@ class OutageSolver:
         self._problem = Problem.of(grid, points, outages, base.slack, base.q_limits, outputs_mw)
         self._memory = _Memory(self._problem)
         if stops := controls_stopped(base):
-            self._memory.bands = self._memory.bands.ending_at(*stops, len(base))
+            self._memory.bands = self._memory.bands.stuck_as_in(*stops, len(base))
         if len(grid.buses) >= SHARE_FACTORS_FROM if share_factors is None else share_factors:
             intact = replace(self._problem, outages=(*outages, INTACT))
             intact = intact.with_cases(hours, np.full(len(base), len(outages)))

@@ -6,6 +6,8 @@ from scipy.optimize import brentq
 
 import gridlab
 from gridlab.grid.model import UnitKind
+from gridlab.report.findings.headroom import _WORDS
+from gridlab.year.securing.breaches import Kind
 from tests.command import assert_refused
 from tests.command import gridlab as command
 from tests.flows.inline import inline
@@ -85,6 +87,10 @@ def test_the_margin_criterion_binds(tmp_path):
     found = headroom(tmp_path, feeder(x=0.2), LOOSE, power_factor=1, report=report).hours
     assert_just_under(found, 100 / (2 * 0.1) / 2.5 - LOAD_MW)
     assert limits(found) == {("margin", "bus 2", "")}
+
+
+def test_the_report_has_words_for_every_limit():
+    assert set(_WORDS) == {kind.name.lower() for kind in Kind}
 
 
 def test_the_reserve_binds(tmp_path):

@@ -157,13 +157,24 @@ def test_every_sentence_of_the_judge_gives_up_its_names(case):
         outages=[SimpleNamespace(name=outage)],
     )
     kinds = list(Kind)
-    element = [-1 if kind == Kind.RESERVE and case == 0 else 0 for kind in kinds]
+    element = [
+        -1 if kind in (Kind.RESERVE, Kind.CONTROLS_STOPPED) and case == 0 else 0 for kind in kinds
+    ]
     breaches = Breaches.of(0, case, kinds, element, 0.5)
 
     named = named_in(pd.Series(Judge.causes(judge, breaches))).fillna("")
 
     after = case != INTACT_CASE
-    assert named["element"].tolist() == [branch, *["bus 9"] * 4, "", "", "", "bus 9", "", ""]
+    assert named["element"].tolist() == [
+        branch,
+        *["bus 9"] * 4,
+        "",
+        "",
+        "",
+        "bus 9",
+        "" if after else "bus 9",
+        "",
+    ]
     assert named["kind"].tolist() == [
         *("overload", *["voltage"] * 4, "reserve", "balance", "balance", "margin"),
         *("controls", "unsolved" * after),

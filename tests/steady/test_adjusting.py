@@ -7,6 +7,7 @@ from pytest import approx
 
 from gridlab.grid.case import Branch, Load, SwitchedShunt, Tap, Unit
 from gridlab.grid.outages import outage_of
+from gridlab.grid.points import OperatingPoints
 from gridlab.grid.steps import Steps, at_steps, shunt_steps_mvar
 from gridlab.steady.direction import Direction
 from gridlab.steady.hour import Hour
@@ -15,6 +16,7 @@ from gridlab.steady.power_flow import OutageSolver, controls_stopped, solve, sol
 from gridlab.steady.solution import Stepping
 from tests.steady.controlled import Slow, controlled_grid
 from tests.steady.test_controls import feeder, solved
+from tests.year.small import bus, grid_of, line, unit
 
 RATIOS = tuple(np.linspace(0.9, 1.1, 21))
 
@@ -112,23 +114,33 @@ def test_the_quick_way_leaves_a_collapse_to_the_full_solver(share_factors):
 
 
 @pytest.mark.parametrize("share_factors", [False, True])
-def test_a_step_with_no_solution_in_the_intact_hour_is_not_laid_to_an_outage(share_factors):
-    """270 MW need four blocks, with or without the weak second line. 240 MW need none."""
-    case = with_capacitors(270)
-    case.switched_shunts[0].low, case.switched_shunts[0].high = 0.1, 0.2
-    case.branches.append(Branch(from_bus=1, to_bus=2, impedance_pu=200j))
-    one = solved(case)
-    points = one.points[np.zeros(2, dtype=int)]
-    points.load_mw[0, 1], points.step[:] = 240.0, 4
-    base, rows = solve(one.grid, points), np.arange(2)
+def test_a_control_that_stops_in_the_intact_hour_acts_after_the_outages_that_affect_it(
+    share_factors,
+):
+    """Bus 2's line brings 250 Mvar at most, so its capacitor cannot leave while bus 3 has its load.
 
-    stopped, at = controls_stopped(base)
-    outages = [outage_of(base.grid, "", branches=[1])]
-    after = OutageSolver(base, outages, share_factors=share_factors).solve(rows, 0 * rows)
+    Bus 4 is on lines of its own, and a little low.
+    """
+    only = SwitchedShunt(bus=2, mvar=320, blocks_mvar=(320.0,), low=0.95, high=1.0)
+    bank = SwitchedShunt(bus=4, mvar=0, blocks_mvar=(10.0,) * 12, low=0.97, high=1.03)
+    grid = grid_of(
+        [bus(1), bus(2), bus(3, 10, load_mvar=300), bus(4, 200, load_mvar=20)],
+        [line(1, 2, 0.1), line(2, 3, 0.001), line(1, 4, 0.2), line(1, 4, 0.2), line(1, 2, 1.0)],
+        [unit("source", 1, 3000)],
+        switched_shunts=[only, bank],
+    )
+    points = OperatingPoints.of_case(grid)[np.zeros(2, dtype=int)]
+    points.load_mvar[0, 2] = 200.0
+    base, outages = solve(grid, points), [outage_of(grid, "", branches=[k]) for k in (1, 2, 4)]
 
-    assert at.tolist() == [1] and settings(stopped) == approx([40])
-    assert after.solved.all() and (after.stepping == Stepping.AT_END).all()
-    assert after.points.step[:, 0].tolist() == [0, 4]
+    solver = OutageSolver(base, outages, share_factors=share_factors)
+    after = solver.solve(np.ones(3, dtype=int), np.arange(3))
+
+    assert controls_stopped(base)[1].tolist() == [1]
+    assert after.stepping[:, 0].tolist() == [Stepping.IN_BAND, Stepping.LOCKED, Stepping.STOPPED]
+    assert after.vm_pu[0, 1] == approx(1.0)  # with neither load nor capacitor
+    # At 0.97 p.u. one line brings 0.97 × (cos δ − 0.97) / 0.2 = −29 Mvar, with sin δ = 0.4 / 0.97.
+    assert settings(after[1:]) == approx([320, 60])
 
 
 def test_shunts_act_along_the_curve_only_if_asked():

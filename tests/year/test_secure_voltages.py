@@ -103,7 +103,7 @@ def test_a_step_with_no_solution_fails_the_intact_hour_and_gets_a_unit_started()
     as_it_comes, secured = (run(grid, security=way, **settings)[1] for way in ("none", "intact"))
 
     assert as_it_comes.hourly.failed_criteria.item() == ["controls stopped"]
-    assert as_it_comes.hourly.cause.item() == "the next step of a tap or shunt has no solution"
+    assert as_it_comes.hourly.cause.item().endswith("has no solution, with bus 2 weakest")
     assert secured.hourly.secure.item() and kinds(secured, 0) == {"start"}
 
 

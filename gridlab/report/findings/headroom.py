@@ -32,6 +32,7 @@ _WORDS = {
     "reserve": "the reserve of the units online",
     "capacity": "the capacity of the units online",
     "surplus": "the least output of the units online",
+    "controls_stopped": "a tap or shunt whose next step has no solution",
     "no_solution": "the want of a solution",
 }
 _OF_DISPATCH = ("reserve", "capacity", "surplus")

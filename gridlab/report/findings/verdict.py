@@ -117,11 +117,16 @@ def _cures(years: Sequence[TargetYear], fails: pd.Series) -> Iterator[str]:
         yield f"In {counted(unsolved, 'hour')} even the intact grid has no solution."
 
 
+def _trouble(kind: str, element: str) -> str:
+    near = f", near {element}" if kind == "controls" and element else ""
+    return _TROUBLES[kind].format(element) + near
+
+
 def _where(summary: Summary, read: Read, years: Sequence[TargetYear]) -> Iterator[str]:
     places = by_count(troubles(years)[["kind", "element"]].fillna({"element": ""})).head(_PLACES)
     if len(places := places[places >= _SECOND * places.max()]):
         named = (
-            f"{_TROUBLES[kind].format(element)} ({counted(count, 'hour')})"
+            f"{_trouble(kind, element)} ({counted(count, 'hour')})"
             for (kind, element), count in places.items()
         )
         yield f"An hour's worst trouble is most often {', and then '.join(named)}."

@@ -22,7 +22,8 @@ def after_first(base: Solution, first: Outage) -> tuple[Solution, Solution]:
     points = replace(after.points, unit_online=after.unit_running(), unit_p_mw=output_mw)
     start = np.nan_to_num(base.voltage_pu, nan=1.0)
     intact = solve(base.grid, points, slack=base.slack, q_limits=base.q_limits, start=start)
-    return after, replace(intact, slack_pu=0 * intact.slack_pu)  # so that the outputs are those
+    # The outputs are to be those, and no control is to act in a state that is never run.
+    return after, replace(intact, slack_pu=0 * intact.slack_pu, stepping=0 * intact.stepping)
 
 
 def together(

@@ -225,6 +225,8 @@ class Judge:
                 text = f"output that cannot be lowered is {value:,.1f} MW above load and losses"
             elif kind == Kind.CAPACITY:
                 text = f"output is {value:,.1f} MW short of load and losses"
+            elif kind == Kind.CONTROLS_STOPPED and element < 0:
+                text = _STOPPED
             else:
                 text = _SENTENCES.get(kind, "there is no solution").format(bus=bus, value=value)
             texts.append(
@@ -233,11 +235,12 @@ class Judge:
         return texts
 
 
+_STOPPED = "the next step of a tap or shunt has no solution"
 _SENTENCES: dict[Any, str] = {
     Kind.LOW_VOLTAGE: "{bus} is at {value:.3f} p.u.",
     Kind.HIGH_VOLTAGE: "{bus} is at {value:.3f} p.u.",
     Kind.VOLTAGE_DROP: "{bus} falls too far, to {value:.3f} p.u.,",
     Kind.VOLTAGE_RISE: "{bus} rises too far, to {value:.3f} p.u.,",
     Kind.MARGIN: "the load margin is {value:.1%}, with {bus} weakest",
-    Kind.CONTROLS_STOPPED: "the next step of a tap or shunt has no solution",
+    Kind.CONTROLS_STOPPED: _STOPPED + ", with {bus} weakest",
 }
