@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -165,7 +166,7 @@ class Judge:
         """Load margins under the `least`, of the intact hours and after these outages."""
         solved = [(np.arange(len(base)), np.full(len(base), INTACT_CASE), base)]
         found = []
-        for hour, outage, solution in (*solved, *self._solved(base, cases)):
+        for hour, outage, solution in chain(solved, self._solved(base, cases)):
             margins = load_margin(solution, direction, enough=least)
             at, weakest = margins.value < least, np.maximum(margins.weak_buses[:, 0], 0)
             row = hour[at], outage[at], Kind.MARGIN, weakest[at], margins.value[at], least
