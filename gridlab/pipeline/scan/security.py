@@ -124,7 +124,8 @@ def _with_every_outage(hours: pd.DataFrame, by_hour: pd.DataFrame) -> pd.DataFra
         secure=hours["secure"] & ~missed,
         cause=hours["cause"].mask(missed, "the loss of " + worst + " fails a criterion"),
         failed_criteria=[
-            ["n-1"] if m else c for m, c in zip(missed, hours["failed_criteria"], strict=True)
+            ["n-1 off the watch list"] if m else c
+            for m, c in zip(missed, hours["failed_criteria"], strict=True)
         ],
     )
 
