@@ -23,7 +23,7 @@ from gridlab.steady.kernels.walk import Ends, Growth, new_walk
 from gridlab.steady.layout import precision
 from gridlab.steady.power_flow import solve_problem
 from gridlab.steady.problem import plain
-from gridlab.steady.solution import Solution, Stepping
+from gridlab.steady.solution import Solution
 from gridlab.steady.stress import by_island, stressed
 
 WEAK_BUSES = 5
@@ -156,7 +156,7 @@ def _follow(
         problem = stressed(solution[at], direction, ahead)
         found = solve_problem(problem, start, np.arange(len(at)), adjust=acts, only_near=True)
         fell = (np.abs(start) - found.vm_pu > MOST_FALL_PU)[:, loaded].any(axis=1) & turned[at]
-        collapsed = (found.stepping == Stepping.STOPPED).any(axis=1)
+        collapsed = found.stopped
         whole.end[rows[at][collapsed & paused[at]]] = LIMIT_INDUCED
         goes_on = found.solved & ~fell & ~collapsed
         solution, rows, level = (

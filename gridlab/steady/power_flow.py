@@ -57,7 +57,7 @@ def controls_stopped(base: Solution) -> tuple[Solution, Integers] | None:
     if not len(rows := np.flatnonzero(unsettled.any(axis=1))):
         return None
     acted = solve_problem(base.problem[rows], base.voltage_pu, rows, adjust=True)
-    stopped = (acted.stepping == Stepping.STOPPED).any(axis=1)
+    stopped = acted.stopped
     return (acted[stopped], rows[stopped]) if stopped.any() else None
 
 

@@ -90,6 +90,11 @@ class Solution:
     def solved(self) -> Flags:
         return self.status == "solved"
 
+    @property
+    def stopped(self) -> Flags:
+        """Whether the next step of some tap or shunt has no solution."""
+        return (self.stepping == np.int8(Stepping.STOPPED)).any(axis=1)
+
     @cached_property
     def vm_pu(self) -> Floats:
         return np.abs(self.voltage_pu)

@@ -14,7 +14,7 @@ from gridlab.steady.n1.listing import Contingencies, Monitoring, applies, batch_
 from gridlab.steady.n1.pairs import after_first, together
 from gridlab.steady.n1.violations import CAUSES, KINDS, Monitor, Violations
 from gridlab.steady.power_flow import OutageSolver
-from gridlab.steady.solution import Solution, Stepping
+from gridlab.steady.solution import Solution
 
 STATUSES = ("solved", "islanded", "diverged", "no_source", "no_base_case")
 UNSOLVED = STATUSES[2:]
@@ -108,7 +108,7 @@ class OutageAnalysis:
             status[at] = np.where(after.solved, self._losses.islands[which], _DIVERGED)
             failed = np.flatnonzero(~after.solved)
             status[at[failed[after.status[failed] == "no_source"]]] = _NO_SOURCE
-            stopped[at] = (after.stepping == np.int8(Stepping.STOPPED)).any(axis=1)
+            stopped[at] = after.stopped
             short_mw[at] = after.shortfall_mw
             measures[at], violations = self._monitor.after(standing, hours, which, after)
             found.append(replace(violations, case=at[violations.case]))

@@ -16,7 +16,7 @@ from gridlab.steady.n1.analysis import LEAST_SHORTFALL_MW
 from gridlab.steady.n1.listing import Monitoring, applies, batch_size
 from gridlab.steady.n1.violations import EDGE, POINTS, Monitor, Standing
 from gridlab.steady.power_flow import OutageSolver, controls_stopped
-from gridlab.steady.solution import Solution, Stepping, loading_percent
+from gridlab.steady.solution import Solution, loading_percent
 from gridlab.year.hours import Hours, beyond
 from gridlab.year.islands import islands_of
 from gridlab.year.reserve import uncovered_mw
@@ -154,7 +154,7 @@ class Judge:
             rows = self._monitored(hour[broken.case], outage[broken.case], broken)
             found.append(self._with_ends(rows, after, broken.case))
             stepped[hour, outage] = (after.problem.step != base.problem.step[hour]).any(axis=1)
-            stopped[hour, outage] = (after.stepping == np.int8(Stepping.STOPPED)).any(axis=1)
+            stopped[hour, outage] = after.stopped
             unsolved[hour, outage] = after.status == "diverged"
             at = (short_mw := after.shortfall_mw) >= LEAST_SHORTFALL_MW
             found.append(Breaches.of(hour[at], outage[at], Kind.RESERVE, -1, short_mw[at]))
