@@ -98,7 +98,7 @@ class Queue(NamedTuple):
 def new_queue(strategy: Strategy, waiting: Integers, status: NDArray[np.int8]) -> Queue:
     counts = [np.full(LANES, IDLE, dtype=np.int64) for _ in range(3)]
     trail = 1 + strategy.most_iterations * strategy.patient
-    by_lane = {name: lane_array() for name in Queue._fields[7:-1]}
+    by_lane = {name: lane_array() for name in Queue._fields[7:]}
     by_lane |= {"excess": lane_array(3), "trail": lane_array(trail, 2)}
     counts.append(lane_array(dtype=np.int64))
     return Queue(strategy, waiting, status, *counts, **by_lane)
@@ -216,9 +216,12 @@ def judge(inputs: Inputs, queue: Queue, work: Workspace, lane: int) -> None:
 def _goes_in_circles(queue: Queue, work: Workspace, lane: int) -> bool:
     """Whether a switch has led back to an earlier state, as it does for ever beyond a collapse."""
     now, control, limits = queue.iterations[lane], work.state.control, 0
+    if queue.since_switch[lane] > 0:
+        queue.trail[now, 1, lane] = np.nan
+        return False
     for i in range(len(control)):
         limits = (31 * limits + int(control[i, lane])) & (2**48 - 1)
-    mismatch = work.linear.mismatch[lane] if queue.since_switch[lane] == 0 else np.nan
+    mismatch = work.linear.mismatch[lane]
     queue.trail[now, 0, lane], queue.trail[now, 1, lane] = limits, mismatch
     for earlier in range(1, now):
         is_as_far = abs(queue.trail[earlier, 1, lane] - mismatch) < SAME_SHARE * mismatch
